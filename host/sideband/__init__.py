@@ -1,0 +1,22 @@
+"""Sideband: an open motor-health monitor. Every command is also a call here."""
+
+from importlib import import_module
+from typing import Any
+
+# Name -> module. Loaded on first use, so that the command line starts quickly.
+_EXPORTS = {
+    "Recording": "sideband.recordings",
+    "SidebandError": "sideband.errors",
+}
+
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'sideband' has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

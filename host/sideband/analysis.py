@@ -1,0 +1,128 @@
+"""What a firmware image does with its samples: the Python side of firmware/dsp/analysis.h.
+
+An image holds one analysis: a trained model, or the diagnosis rules. The firmware around it, the
+protocol and `verify` know no more of either than this.
+"""
+
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from typing import Protocol
+
+import numpy as np
+
+from sideband import ctext, sampling
+from sideband.nameplate import Nameplate
+from sideband.sampling import Calibration
+
+
+class Status(IntEnum):
+    """The state of the motor, as the LED shows it."""
+
+    UNKNOWN = 0
+    STOPPED = 1
+    OK = 2
+    WATCH = 3
+    ALARM = 4
+
+
+class Reason(IntEnum):
+    """Why a window was not judged."""
+
+    NONE = 0
+    STOPPED = 1
+    DEAD_CHANNEL = 2
+    CLIPPED = 3
+    NO_SUPPLY_LINE = 4
+    SUPPLY_OUTSIDE_TRAINING = 5
+    CURRENT_OUTSIDE_TRAINING = 6
+    NOT_FINITE = 7
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What an analysis is told before a window. With one channel, it reads the first."""
+
+    calibration: Calibration
+    channels: int = 3
+    nameplate: Nameplate = field(default_factory=Nameplate)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The result of one window. The analysis alone knows the layout of `values` (float32)."""
+
+    status: Status
+    reason: Reason
+    label: int  # index into the classes, or -1
+    confidence: float  # NaN where there is none
+    supply_hz: float  # NaN where there is none
+    rms_amps: tuple[float, ...]
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class CCode:
+    """C that goes into an image."""
+
+    sources: tuple[str, ...] = ()  # below firmware/, such as "dsp/peaks.c"
+    generated: dict[str, str] = field(default_factory=dict)  # file name -> text, .h or .c
+
+    def __add__(self, other: "CCode") -> "CCode":
+        sources = tuple(dict.fromkeys(self.sources + other.sources))
+        return CCode(sources, self.generated | other.generated)
+
+
+class Analysis(Protocol):
+    @property
+    def name(self) -> str:
+        """Any text; the board reports it."""
+
+    @property
+    def digest(self) -> bytes:
+        """SHA-256 of all that decides its outcomes; the board reports the first 16 bytes."""
+
+    @property
+    def window_s(self) -> float:
+        """A whole number of blocks."""
+
+    def c_code(self) -> CCode:
+        """An implementation of analysis.h."""
+
+    def reference(self, counts: np.ndarray, setup: Setup) -> Outcome:
+        """What the board must answer for one window of counts, of shape (frames, 3)."""
+
+
+_STRUCTS = """\
+typedef struct {{
+    float amps_per_count[CHANNELS];
+    float zero_counts[CHANNELS];
+    uint32_t channels;
+    struct {{
+        float {nameplate}; /* 0 where not known */
+    }} nameplate;
+}} analysis_setup_t;
+
+typedef struct {{
+    uint8_t status;
+    uint8_t reason;
+    int16_t label;
+    float confidence;
+    float supply_hz;
+    float rms_amps[CHANNELS];
+    uint32_t value_count;
+    const float *values;
+}} analysis_result_t;"""
+
+
+def c_types() -> CCode:
+    """analysis_types.h: the constants, enumerations and structures that every image shares."""
+    constants = "RATE_HZ CHANNELS MAX_COUNT CAPTURE_FRAMES BLOCK_FRAMES WORKSPACE_BYTES".split()
+    text = ctext.header(
+        "analysis_types.h",
+        __name__,
+        ctext.defines({name: getattr(sampling, name) for name in constants}),
+        ctext.enum("STATUS", Status),
+        ctext.enum("REASON", Reason),
+        _STRUCTS.format(nameplate=", ".join(item.name for item in fields(Nameplate))),
+    )
+    return CCode(generated={"analysis_types.h": text})

@@ -1,0 +1,13 @@
+"""Errors that a user can act on. Each message names the thing, the cause and the way out."""
+
+
+class SidebandError(Exception):
+    """The command line prints this without a traceback, and exits 2."""
+
+
+class InputError(SidebandError, ValueError):
+    """A file, data set, model or option that cannot be used."""
+
+
+class DeviceError(SidebandError):
+    """A board, port or build tool that does not do its part."""
