@@ -116,7 +116,14 @@ typedef struct {{
 
 def c_types() -> CCode:
     """analysis_types.h: the constants, enumerations and structures that every image shares."""
-    constants = "RATE_HZ CHANNELS MAX_COUNT CAPTURE_FRAMES BLOCK_FRAMES WORKSPACE_BYTES".split()
+    constants = [
+        "RATE_HZ",
+        "CHANNELS",
+        "MAX_COUNT",
+        "CAPTURE_FRAMES",
+        "BLOCK_FRAMES",
+        "WORKSPACE_BYTES",
+    ]
     text = ctext.header(
         "analysis_types.h",
         __name__,
