@@ -1,0 +1,5 @@
+"""Motor and sensor models."""
+
+from sideband.simulator.sensor import Sensor
+
+__all__ = ["Sensor"]
