@@ -1,5 +1,20 @@
 """Files and data sets in, Recording out."""
 
+from sideband.recordings.dataset import Dataset, Entry, open_dataset
+from sideband.recordings.reading import read_blocks, read_recording
 from sideband.recordings.recording import Recording
+from sideband.recordings.signals import resample, supply_hz
+from sideband.recordings.writing import append_recording, write_recording
 
-__all__ = ["Recording"]
+__all__ = [
+    "Dataset",
+    "Entry",
+    "Recording",
+    "append_recording",
+    "open_dataset",
+    "read_blocks",
+    "read_recording",
+    "resample",
+    "supply_hz",
+    "write_recording",
+]
