@@ -36,6 +36,7 @@ class Reason(IntEnum):
     SUPPLY_OUTSIDE_TRAINING = 5
     CURRENT_OUTSIDE_TRAINING = 6
     NOT_FINITE = 7
+    NO_MAJORITY = 8
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,27 @@ class Outcome:
     supply_hz: float  # NaN where there is none
     rms_amps: tuple[float, ...]
     values: np.ndarray
+    tied: bool = False  # host only: a choice, such as the order of two peaks, hung on rounding
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How far a board's outcome lies from the host's."""
+
+    label_differs: bool  # or a state, or the reason
+    feature_error: float  # as `relative_error` measures it
+    probability_error: float = 0.0
+
+
+def relative_error(found: np.ndarray, expected: np.ndarray) -> float:
+    """The largest error: relative for values above 1, absolute below. NaN agrees with NaN alone."""
+    found, expected = np.asarray(found, float), np.asarray(expected, float)
+    if found.shape != expected.shape:
+        return np.inf
+    differs = (found != expected) & ~(np.isnan(found) & np.isnan(expected))
+    with np.errstate(invalid="ignore"):
+        errors = np.abs(found - expected)[differs] / np.maximum(1, np.abs(expected[differs]))
+    return float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0))
 
 
 @dataclass(frozen=True)
@@ -90,6 +112,9 @@ class Analysis(Protocol):
 
     def reference(self, counts: np.ndarray, setup: Setup) -> Outcome:
         """What the board must answer for one window of counts, of shape (frames, 3)."""
+
+    def compare(self, board: Outcome, host: Outcome) -> Difference:
+        """Hold a board's outcome against the reference."""
 
 
 _STRUCTS = """\

@@ -1,0 +1,56 @@
+"""A model as the C that goes into a firmware image."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sideband import ctext
+from sideband.analysis import CCode
+from sideband.compiler import compile_model
+from sideband.errors import InputError
+
+if TYPE_CHECKING:
+    from sideband.compiler import Compiled
+    from sideband.model.model import Model
+
+# Of the 448 KiB for code, the rest is kept for the firmware and its FFT tables.
+MAX_MODEL_FLASH_BYTES = 300 * 1024
+MAX_MODEL_RAM_BYTES = 3 * 1024
+# Three rows of scores and their mean must fit in FEATURES_SPARE_FLOATS.
+MAX_CLASSES = 128
+
+
+def classifier(model: "Model") -> "Compiled":
+    """The fastest exact form that fits the chip."""
+    if len(model.classes) > MAX_CLASSES:
+        raise InputError(f"the board takes {MAX_CLASSES} classes, not {len(model.classes)}")
+    compiled = compile_model(model.graph, name="model", flash_bytes=MAX_MODEL_FLASH_BYTES)
+    if compiled.ram_bytes > MAX_MODEL_RAM_BYTES:
+        raise InputError(
+            f"the classifier needs {compiled.ram_bytes:,} bytes of RAM, "
+            f"{compiled.ram_bytes - MAX_MODEL_RAM_BYTES:,} more than the board has for it"
+        )
+    return compiled
+
+
+def _config(model: "Model") -> str:
+    anything = (-math.inf, math.inf)
+    supply, current = model.envelope.supply_hz or anything, model.envelope.current_amps or anything
+    constants = {
+        "VERDICT_CLASSES": len(model.classes),
+        "VERDICT_HAS_PROBA": int(model.graph.has_proba),
+        "VERDICT_SUPPLY_MIN_HZ": supply[0],
+        "VERDICT_SUPPLY_MAX_HZ": supply[1],
+        "VERDICT_CURRENT_MIN_AMPS": current[0],
+        "VERDICT_CURRENT_MAX_AMPS": current[1],
+    }
+    statuses = np.array([model.status(label) for label in range(len(model.classes))], np.uint8)
+    parts = ctext.defines(constants), ctext.array("verdict_status_of_class", statuses)
+    return ctext.header("verdict_config.h", __name__, *parts)
+
+
+def c_code(model: "Model") -> CCode:
+    generated = {"model.h": classifier(model).header, "verdict_config.h": _config(model)}
+    features = model.features.c_code(model.graph.used_features)
+    return features + CCode(("dsp/analysis_model.c",), generated)
