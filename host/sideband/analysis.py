@@ -6,7 +6,7 @@ protocol and `verify` know no more of either than this.
 
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -98,6 +98,10 @@ class Analysis(Protocol):
     @property
     def name(self) -> str:
         """Any text; the board reports it."""
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """JSON that the board keeps and reports, so that any host can put its readings in words."""
 
     @property
     def digest(self) -> bytes:

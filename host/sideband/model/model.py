@@ -66,6 +66,11 @@ class Model:
         features, envelope = to_settings(self.features), asdict(self.envelope)
         return {"features": features, "envelope": envelope, "healthy": self.healthy}
 
+    @property
+    def about(self) -> dict[str, Any]:
+        about = {"kind": "model", "classes": self.classes, "simulated": self.simulated}
+        return about | {"envelope": asdict(self.envelope)}
+
     @cached_property
     def digest(self) -> bytes:
         settings = json.dumps(self.settings, sort_keys=True).encode()
