@@ -37,6 +37,8 @@ class Reason(IntEnum):
     CURRENT_OUTSIDE_TRAINING = 6
     NOT_FINITE = 7
     NO_MAJORITY = 8
+    TOO_SHORT = 16
+    STALLED = 17
 
 
 @dataclass(frozen=True)
