@@ -39,6 +39,10 @@ class Reason(IntEnum):
     NO_MAJORITY = 8
     TOO_SHORT = 16
     STALLED = 17
+    UNSTEADY = 18
+    NOT_THREE_PHASE = 19
+    NOISY = 20
+    UNDECIDED = 21  # the finding says why
 
 
 @dataclass(frozen=True)
