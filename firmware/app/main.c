@@ -1,0 +1,11 @@
+#include "app.h"
+#include "system.h"
+
+int main(void) {
+    app_init();
+    for (;;) {
+        if (!app_step()) {
+            system_sleep();
+        }
+    }
+}

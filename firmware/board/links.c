@@ -1,0 +1,3 @@
+#include "link.h"
+
+const link_t *const links[] = {&uart_link, NULL};
