@@ -1,0 +1,105 @@
+"""The board's anti-alias filter and its integer arithmetic: see firmware/dsp/decimator.c."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sideband import ctext
+from sideband.analysis import CCode, Setup
+from sideband.sampling import MAX_COUNT, RATE_HZ
+
+# Each leaves an even number of samples from a block.
+FACTORS = (1, 2, 4, 5, 10, 20)
+# The flat and alias-free band, as a share of the rate that is left.
+PASS_SHARE = 0.4
+REJECTION_DB = 70.0
+RIPPLE_DB = 0.05
+
+
+def meets_specification(taps: np.ndarray, factor: int) -> bool:
+    """Whether taps of unit gain are flat over the band, and reject all that would alias into it."""
+    gain = np.abs(np.fft.rfft(taps, 20_000))
+    edge = round(PASS_SHARE * 20_000 / factor)
+    flat = np.abs(20 * np.log10(gain[: edge + 1])).max() <= RIPPLE_DB
+    return bool(flat and gain[20_000 // factor - edge :].max() <= 10 ** (-REJECTION_DB / 20))
+
+
+def equiripple(length: int, factor: int) -> np.ndarray:
+    """The best filter of that length, with unit gain."""
+    from scipy.signal import remez
+
+    edges = [0, PASS_SHARE / factor, (1 - PASS_SHARE) / factor, 0.5]
+    weight = (10 ** (RIPPLE_DB / 20) - 1) * 10 ** (REJECTION_DB / 20)
+    return remez(length, edges, [1, 0], weight=[1, weight], fs=1)
+
+
+@cache
+def _design(factor: int) -> tuple[np.ndarray, int]:
+    """The fewest int16 taps that meet the specification, and their gain."""
+    if factor == 1:
+        return np.ones(1, np.int16), 1
+    for length in range(14 * factor, 20 * factor):
+        ideal = equiripple(length, factor)
+        # As large as int16 taps and a 32-bit sum of 12-bit counts allow.
+        gain = int(min(32_767 / ideal.max(), 0.99 * 2**31 / MAX_COUNT / np.abs(ideal).sum()))
+        taps = np.rint(ideal * gain).astype(np.int16)
+        if meets_specification(taps / gain, factor):
+            return taps, gain
+    raise AssertionError(f"no filter decimates by {factor}")
+
+
+@dataclass(frozen=True)
+class Decimator:
+    """Keeps every `factor`-th sample, with all the bits that filtering gains."""
+
+    factor: int
+
+    @classmethod
+    def for_band(cls, band_hz: float) -> "Decimator":
+        """The one that leaves the fewest samples."""
+        return cls(max(f for f in FACTORS if f == 1 or band_hz * f <= PASS_SHARE * RATE_HZ))
+
+    @property
+    def rate_hz(self) -> int:
+        return RATE_HZ // self.factor
+
+    @property
+    def taps(self) -> np.ndarray:
+        return _design(self.factor)[0]
+
+    @property
+    def gain(self) -> int:
+        return _design(self.factor)[1]
+
+    def reference(self, counts: np.ndarray, setup: Setup) -> np.ndarray:
+        """Counts (frames, 3) to float32 amperes (channels, frames / factor), bit for bit as in C.
+
+        The filter starts from the calibration's zero, rounded down to a whole count.
+        """
+        channels, calibration = setup.channels, setup.calibration
+        zero = np.float32(calibration.zero_counts[:channels]).astype(int)
+        centred = np.zeros((channels, len(self.taps) - 1 + len(counts)))
+        centred[:, len(self.taps) - 1 :] = (counts[:, :channels] - zero).T
+        spans = sliding_window_view(centred, len(self.taps), axis=1)
+        # Sums of at most 31 bits are exact in float64.
+        sums = spans[:, self.factor - 1 :: self.factor] @ self.taps.astype(float)
+        scale = np.array(calibration.amps_per_count[:channels], np.float32) / np.float32(self.gain)
+        return sums.astype(np.float32) * scale[:, None]
+
+    def c_code(self) -> CCode:
+        """decimator.c, which makes two outputs from each pass over pairs of samples."""
+        pairs = (len(self.taps) + self.factor + 1) // 2
+        both = np.zeros((2, 2 * pairs), np.int16)
+        both[0, -len(self.taps) - self.factor : -self.factor] = self.taps
+        both[1, -len(self.taps) :] = self.taps
+        words = np.ascontiguousarray(both.view("<i4").T)
+        constants = {
+            "DECIMATOR_FACTOR": self.factor,
+            "DECIMATOR_GAIN": self.gain,
+            "DECIMATOR_PAIRS": pairs,
+        }
+        parts = ctext.defines(constants), ctext.array("decimator_taps", words)
+        config = ctext.header("decimator_config.h", __name__, *parts)
+        return CCode(("dsp/decimator.c",), {"decimator_config.h": config})

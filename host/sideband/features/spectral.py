@@ -1,0 +1,151 @@
+"""What all feature sets on spectra share: see firmware/dsp/spectral.c."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sideband.analysis import Reason, Setup
+from sideband.errors import InputError
+from sideband.features.base import FeatureSet, Measurement
+from sideband.features.condition import SUPPLY_SHARE, Condition
+from sideband.features.decimator import PASS_SHARE, Decimator
+from sideband.features.periodogram import Periodogram
+from sideband.nameplate import Nameplate
+from sideband.recordings import Recording, resample
+from sideband.sampling import BLOCK_FRAMES, RATE_HZ
+
+BLOCK_S = BLOCK_FRAMES / RATE_HZ
+MIN_WINDOW_S, MAX_WINDOW_S = 0.2, 60.0
+MIN_BAND_HZ, MAX_BAND_HZ = 100.0, RATE_HZ / 2
+MIN_RATE_HZ = 500
+# Whole blocks at every rate, within CMSIS-DSP's longest transform.
+LONGEST_SEGMENT = 4000
+# The sensor's 7 mA and the ADC's rounding.
+SENSOR_NOISE_AMPS = 0.008
+# Outside these, a motor needs other sensors or transformers, and the noise scales with it.
+SENSOR_RANGE_AMPS = (0.4, 6.0)
+
+
+def check_number(name: str, value: object, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+
+
+def _whole_blocks(seconds: float) -> float:
+    return round(math.floor(seconds / BLOCK_S + 1e-3) * BLOCK_S, 2)
+
+
+def noise_density(rms_amps: float) -> float:
+    """The sensor's noise beside a current of this size, in A²/Hz."""
+    low, high = SENSOR_RANGE_AMPS
+    scale = max(rms_amps, 1e-9) / min(max(rms_amps, low), high)
+    return (SENSOR_NOISE_AMPS * scale) ** 2 / MAX_BAND_HZ
+
+
+@dataclass(frozen=True)
+class Window:
+    """What a feature set works from. Arrays have a row for each channel."""
+
+    samples: np.ndarray  # decimated
+    power: np.ndarray  # of `Spectral.fft`
+    rms_amps: tuple[float, ...]
+    supply_hz: float
+    nameplate: Nameplate
+
+
+@dataclass(frozen=True)
+class Spectral(FeatureSet):
+    """Decimates to the band, takes the spectrum and checks the window. Subclasses do the rest."""
+
+    window_s: float = 2.0
+    band_hz: float = 800.0
+
+    def __post_init__(self) -> None:
+        check_number("window_s", self.window_s, MIN_WINDOW_S, MAX_WINDOW_S)
+        check_number("band_hz", self.band_hz, MIN_BAND_HZ, MAX_BAND_HZ)
+        object.__setattr__(self, "window_s", _whole_blocks(self.window_s))
+        object.__setattr__(self, "band_hz", float(self.band_hz))
+
+    @abstractmethod
+    def rows(self, window: Window) -> tuple[np.ndarray, bool]:
+        """The features, and whether a choice among them hung on rounding."""
+
+    def check_channels(self, channels: int) -> None:
+        if channels not in (1, 3):
+            raise InputError(
+                f"the {self.kind} features need one or three phases, not {channels} channels: "
+                "choose them with --channels"
+            )
+
+    @cached_property
+    def decimator(self) -> Decimator:
+        return Decimator.for_band(self.band_hz)
+
+    @property
+    def length(self) -> int:
+        """Decimated samples in a window."""
+        return round(self.window_s * self.decimator.rate_hz)
+
+    @cached_property
+    def fft(self) -> Periodogram:
+        """One transform of the whole window, or else the mean of the longest ones that cover it."""
+        rate_hz, block = self.decimator.rate_hz, BLOCK_FRAMES // self.decimator.factor
+        length = min(self.length, LONGEST_SEGMENT)
+        # A short window is padded, to keep the bins at half a hertz.
+        size = 2 ** math.ceil(math.log2(min(max(length, 2 * rate_hz), LONGEST_SEGMENT)))
+        rest = self.length - length
+        hops = math.ceil(2 * rest / length)
+        hop = rest // hops // block * block if hops else length
+        return Periodogram(rate_hz, self.band_hz, size, length, rest - hops * hop, hop, hops + 1)
+
+    def fitted_to(self, seconds: float, rate_hz: float, channels: int) -> Self:
+        self.check_channels(channels)
+        # A rate that was read from a time column may lie a little under its nominal value.
+        rate_hz *= 1.005
+        if rate_hz < MIN_RATE_HZ or seconds < MIN_WINDOW_S:
+            raise InputError(
+                f"features need recordings of at least {MIN_WINDOW_S:g} s "
+                f"and {MIN_RATE_HZ} samples a second"
+            )
+        held_hz = MAX_BAND_HZ if rate_hz >= RATE_HZ else PASS_SHARE * rate_hz // 10 * 10
+        return replace(
+            self, window_s=min(self.window_s, seconds), band_hz=min(self.band_hz, held_hz)
+        )
+
+    def measure(self, recording: Recording, nameplate: Nameplate) -> list[Measurement]:
+        self.check_channels(len(recording.samples))
+        windows = recording.windows(self.window_s)
+        if not windows:
+            return []
+        samples = recording.samples - recording.samples.mean(axis=1, keepdims=True)
+        samples = resample(replace(recording, samples=samples), self.decimator.rate_hz).samples
+        # Rounding at an odd rate can leave the last window short, where the taper is nil anyway.
+        if (missing := len(windows) * self.length - samples.shape[1]) > 0:
+            samples = np.pad(samples, ((0, 0), (0, missing)), "edge")
+        return [
+            self._measured(
+                samples[:, index * self.length : (index + 1) * self.length],
+                Condition.of_recording(window),
+                nameplate,
+            )
+            for index, window in enumerate(windows)
+        ]
+
+    def reference(self, counts: np.ndarray, setup: Setup) -> Measurement:
+        samples = self.decimator.reference(counts, setup)
+        return self._measured(samples, Condition.of_counts(counts, setup), setup.nameplate)
+
+    def _measured(
+        self, samples: np.ndarray, condition: Condition, nameplate: Nameplate
+    ) -> Measurement:
+        power = self.fft.power(samples)
+        supply_hz, share = self.fft.supply(power)
+        reason = condition.reason(share)
+        if share < SUPPLY_SHARE or reason == Reason.STOPPED:
+            supply_hz = math.nan
+        rows, tied = self.rows(Window(samples, power, condition.rms_amps, supply_hz, nameplate))
+        return Measurement(rows.astype(np.float32), reason, supply_hz, condition.rms_amps, tied)
