@@ -21,6 +21,8 @@ _NAMEPLATE = {
     "rated_amps": (float, "Rated current."),
     "rated_hz": (float, "Rated supply frequency."),
     "rotor_bars": (int, "Number of rotor bars."),
+    "bearing_balls": (int, "Balls in a bearing."),
+    "bearing_ratio": (float, "Ball over pitch diameter, times the cosine of the contact angle."),
 }
 
 
@@ -38,6 +40,18 @@ def nameplate_options(command: Command) -> Command:
     for name, (kind, text) in reversed(_NAMEPLATE.items()):
         wrapped = click.option(f"--{name.replace('_', '-')}", type=kind, help=text)(wrapped)
     return wrapped
+
+
+def port_options(command: Command) -> Command:
+    """Add the options that choose a board: `port`, `board` and `feed`, as `connect` takes them."""
+    options = {
+        "--feed": ("FILE", "With virtual: loop a recording, or simulated:CLASS, into its ADC."),
+        "--board": ("ID", "With virtual: the board to emulate.  [default: nucleo_f411re]"),
+        "--port": ("PORT", "A serial port, a URL, or virtual.  [default: the one board attached]"),
+    }
+    for flag, (metavar, text) in options.items():
+        command = click.option(flag, metavar=metavar, help=text)(command)
+    return command
 
 
 def _plain(value: Any) -> Any:
