@@ -14,14 +14,16 @@ from unicorn import arm_const as arm
 
 from sideband.device.virtual.bench import Rows, Run
 from sideband.device.virtual.emulator import requests
-from sideband.device.virtual.emulator.core import Core, Violation
+from sideband.device.virtual.emulator.core import Core
 from sideband.device.virtual.emulator.program import FLASH, RAM, Program
+from sideband.device.virtual.emulator.violations import Violation
 from sideband.errors import DeviceError
 
 RAM_BYTES = 256 << 20
 STACK_BYTES = 1 << 20
 MAX_CALL_CYCLES = 2_000_000_000
 MAX_UNCOUNTED_S = 300
+_STACK_TOP = RAM + RAM_BYTES - 1024  # arguments past the fourth lie above it
 _GUARD = b"\xc3" * 64
 _RESULTS = {
     "int": (arm.UC_ARM_REG_R0, "u4", "i4"),
@@ -56,13 +58,8 @@ class Loaded:
         return Core(self.program, self.flash, self.ram, metered=False)
 
     def _find(self, address: int | str) -> tuple[mmap.mmap, int]:
-        address = self._symbol(address) if isinstance(address, str) else address
+        address = self.program.address_of(address) if isinstance(address, str) else address
         return (self.ram, address - RAM) if address >= RAM else (self.flash, address - FLASH)
-
-    def _symbol(self, name: str) -> int:
-        if name not in self.program.symbols:
-            raise DeviceError(f"{name} was not linked: name it in `entries`, and not as static")
-        return self.program.symbols[name]
 
     def read(self, address: int | str, length: int) -> bytes:
         memory, at = self._find(address)
@@ -82,13 +79,12 @@ class Loaded:
         self, function: str, arguments: Sequence[Any], returns: str, calls: int, count: bool
     ) -> tuple[Run, dict[int, np.ndarray]]:
         core = self._metered if count else self._unmetered
-        entry = self._symbol(function)
+        entry = self.program.address_of(function)
         lasting = self._free, dict(self._guards)
         timer = threading.Timer(MAX_UNCOUNTED_S, core.uc.emu_stop)
         try:
             words, floats, arrays = self._place(arguments)
-            core.stack_top = RAM + RAM_BYTES - 8 * len(words)
-            core.state.stack_limit = core.stack_top - STACK_BYTES // 2
+            core.set_stack(_STACK_TOP, STACK_BYTES // 2)
             core.add_exit(self._return)
             core.clear_counters()
             if not count:
@@ -136,8 +132,8 @@ class Loaded:
             write(arm.UC_ARM_REG_R0 + number, word)
         for number, bits in enumerate(floats):
             write(arm.UC_ARM_REG_S0 + number, bits)
-        struct.pack_into(f"<{len(words[4:])}I", self.ram, core.stack_top - RAM, *words[4:])
-        write(arm.UC_ARM_REG_SP, core.stack_top)
+        struct.pack_into(f"<{len(words[4:])}I", self.ram, _STACK_TOP - RAM, *words[4:])
+        write(arm.UC_ARM_REG_SP, _STACK_TOP)
         write(arm.UC_ARM_REG_LR, self._return | 1)
         state.flash_line, state.deadline = 0, state.cycles + MAX_CALL_CYCLES
         core.jump(entry)
@@ -150,6 +146,9 @@ class Service:
     def __init__(self) -> None:
         self._loaded: dict[int, Loaded] = {}
         self._keys = itertools.count()
+
+    def dispatch(self, method: str, *arguments: Any) -> Any:
+        return getattr(self, method)(*arguments)
 
     def load(self, elf: bytes) -> tuple[int, int, int]:
         key = next(self._keys)
@@ -173,4 +172,4 @@ if __name__ == "__main__":
     service, inbox = Service(), queue.SimpleQueue[requests.Request]()
     requests.listen(inbox.put)
     while True:
-        requests.answer(service, inbox.get())
+        requests.answer(service.dispatch, inbox.get())

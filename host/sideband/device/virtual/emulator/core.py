@@ -3,35 +3,21 @@
 import ctypes
 import mmap
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import unicorn
 from unicorn import arm_const as arm
-from unicorn.unicorn_py3.unicorn import Uc
+from unicorn.unicorn_py3.unicorn import Uc, uclib
 
 from sideband.device.virtual.counters import Cost, Counters
 from sideband.device.virtual.emulator import decode, layout, native
 from sideband.device.virtual.emulator.layout import Row, State
 from sideband.device.virtual.emulator.program import FLASH, RAM, Program
-from sideband.errors import DeviceError
+from sideband.device.virtual.emulator.violations import Violation
 
 CORE_HZ = 96_000_000
-NEVER = 1 << 62
-
-
-class Violation(DeviceError):
-    """The code did what silicon would not forgive."""
-
-
-class Fault(Violation):
-    """A violation that silicon answers with a fault exception. `status` is its bit in CFSR."""
-
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-BUS_ERROR, FETCH_ERROR, UNDEFINED, NO_FPU, UNALIGNED = 1 << 9, 1 << 8, 1 << 16, 1 << 19, 1 << 24
+_EXCEPTION_RETURN = 0xFFFF_FFE0
 
 
 def _address_of(memory: mmap.mmap) -> int:
@@ -50,28 +36,43 @@ class Core:
         self.uc.mem_map_ptr(FLASH, len(flash), readable | unicorn.UC_PROT_EXEC, _address_of(flash))
         self.uc.mem_map_ptr(RAM, len(ram), readable | unicorn.UC_PROT_WRITE, _address_of(ram))
         self.uc.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._bad_access)
+        self.uc.hook_add(unicorn.UC_HOOK_INTR, self._trap)
+        self.on_denied: Callable[[int, int, int, int], bool] = lambda *_: False
         # Without this, every start flushes the code that was translated at its `until` address.
         self.uc.ctl_exits_enabled(True)
 
         count = layout.FIRST_ROW + len(flash) // 2
         self._shared = mmap.mmap(-1, count * ctypes.sizeof(Row))
         self.state = State.from_buffer(self._shared)
-        self.state.flash_end, self.state.deadline = FLASH + len(flash), NEVER
+        self.state.flash_end, self.state.deadline = FLASH + len(flash), layout.NEVER
         self._rows = (Row * count).from_buffer(self._shared)
         self._decoded: list[int] = []
         self._error: Exception | None = None
-        self.stack_top = RAM + len(ram)
-        self.clear_counters()
+        self._stack_top = 0
         if metered:
             native.add_hook(self.uc._uch, _address_of(self._shared))
 
-    def _bad_access(self, _: object, access: int, address: int, *__: object) -> bool:
+    def _bad_access(
+        self, _: object, access: int, address: int, size: int, value: int, __: object
+    ) -> bool:
+        try:
+            if self.on_denied(access, address, size, value):
+                return True
+        except Exception as error:
+            self.abort(error)
         if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
-            self.abort(Fault(f"a jump to {address:#010x}, which is not in flash", FETCH_ERROR))
+            self.abort(Violation(f"a jump to {address:#010x}, which is not in flash"))
         writes = access in (unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT)
         verb = "write to" if writes else "read of"
-        self.abort(Fault(f"a {verb} {address:#010x}, where the chip allows none", BUS_ERROR))
+        self.abort(Violation(f"a {verb} {address:#010x}, where the chip allows none"))
         return False
+
+    def _trap(self, _: object, number: int, __: object) -> None:
+        if self.uc.reg_read(arm.UC_ARM_REG_PC) >= _EXCEPTION_RETURN:
+            self.state.stop = layout.RETURNED
+        else:
+            self.abort(Violation("a breakpoint, a supervisor call or a jump out of flash"))
+        self.uc.emu_stop()
 
     def abort(self, error: Exception) -> None:
         """Have `run` raise this. For callbacks, whose own exceptions Unicorn may swallow."""
@@ -86,29 +87,38 @@ class Core:
         state = self.state
         state.next_address, state.flags, state.float_results = address, layout.MOVES_STACK, 0
 
+    def in_it_block(self) -> bool:
+        row = self._rows[layout.FIRST_ROW + (self.state.next_address - FLASH) // 2]
+        return bool(row.flags & layout.CONDITIONAL)
+
+    def set_stack(self, top: int, size: int | None = None) -> None:
+        """Start afresh on this stack. With no size, it reaches down to the variables below it."""
+        state = self.state
+        ends = (span.stop for span in self.program.sections.values() if RAM < span.stop < top)
+        state.stack_limit = top - size if size else max(ends, default=RAM)
+        state.lowest_sp, self._stack_top = top - self._stack_top + state.lowest_sp, top
+        self._table()["open_calls"][self._decoded] = state.depth = 0
+
     def run(self) -> int:
-        """Run until the deadline or a WFI, and say which. Anything else that stops it is 0."""
+        """Run until the deadline, a WFI or the end of a handler, and say which."""
         state = self.state
         while True:
             state.stop = layout.RUNNING
-            try:
-                self.uc.emu_start(state.next_address | 1, 0)
-            except unicorn.UcError as error:
-                self.abort(Fault(f"an instruction that cannot run: {error}", UNDEFINED))
+            if status := uclib.uc_emu_start(self.uc._uch, state.next_address | 1, 0, 0, 0):
+                self.abort(Violation(f"an instruction that cannot run: {unicorn.UcError(status)}"))
             if self._error:
                 failure, self._error = self._error, None
                 raise failure
-            if state.stop in (layout.DEADLINE, layout.ASLEEP, layout.RUNNING):
+            if state.stop < layout.UNDECODED:
                 return state.stop
             if state.stop == layout.UNDECODED:
                 self._decode_from(state.next_address)
             elif state.stop == layout.UNALIGNED:
-                what = f"an unaligned multi-word or floating-point access to {state.register:#010x}"
-                raise Fault(what, UNALIGNED)
-            elif state.stop == layout.STACK_OVERFLOW:
-                raise Violation(f"the stack overflowed, to {state.lowest_sp:#010x}")
+                raise Violation(f"an unaligned multi-word or float access to {state.register:#x}")
+            elif state.stop == layout.FORBIDDEN:
+                raise Violation("a floating-point instruction before CPACR has enabled the FPU")
             else:
-                raise Fault("a jump out of flash", FETCH_ERROR)
+                raise Violation(f"the stack overflowed, to {state.lowest_sp:#010x}")
 
     def _decode_from(self, address: int) -> None:
         """Decode up to the next branch: what follows it may be data."""
@@ -141,8 +151,10 @@ class Core:
         table, state = self._table(), self.state
         for name in ("runs", "spent_cycles", "calls", "inclusive_instructions", "inclusive_cycles"):
             table[name][self._decoded] = 0
-        table["open_calls"][self._decoded] = state.depth = 0
-        state.lowest_sp = self.stack_top
+        for depth in range(state.depth):
+            state.call_instructions[depth] = state.own_instructions
+            state.call_cycles[depth] = state.own_cycles
+        state.lowest_sp = self._stack_top
 
     def counters(self, seconds: float | None = None) -> Counters:
         rows = self._table()[self._decoded]
@@ -162,7 +174,7 @@ class Core:
         return Counters(
             instructions=int(rows["runs"].sum()),
             cycles=cycles,
-            stack_bytes=self.stack_top - self.state.lowest_sp,
+            stack_bytes=self._stack_top - self.state.lowest_sp,
             seconds=cycles / CORE_HZ if seconds is None else seconds,
             profile=by_function("calls", "runs", "spent_cycles"),
             inclusive=by_function("calls", "inclusive_instructions", "inclusive_cycles"),

@@ -59,6 +59,7 @@ def _decode(code: bytes) -> Row:
     if loads or name.startswith(_STORES):
         _decode_access(row, name, operands, loads)
     if name.startswith("v"):
+        row.flags |= layout.FLOAT
         if name.startswith(("vst", "vpush", "vcmp", *_ACCUMULATING)):
             row.float_inputs = _float_mask(operands)
         elif not loads:

@@ -91,9 +91,7 @@ def _enter(uc: Any, data: Any, state: Any, rows: Any, index: Any) -> None:
 
 @_inline
 def _step(uc: Any, data: Any, state: Any, address: Any) -> int:
-    if not FLASH <= address < state.flash_end:
-        return layout.OUTSIDE_FLASH
-    rows = carray(data, _row_of(state.flash_end), _ROW)
+    rows = carray(data, _row_of(state.flash_end), _ROW)  # nothing but flash is executable
     _settle(uc, data, state, rows, address)
     row = rows[_row_of(address)]
     flags = np.int64(row.flags)
@@ -107,6 +105,8 @@ def _step(uc: Any, data: Any, state: Any, address: Any) -> int:
     if flags & layout.ENTRY:
         _enter(uc, data, state, rows, _row_of(address))
     state.address, state.flags, state.next_address = address, flags, address + row.size
+    if flags & state.forbidden:
+        return layout.FORBIDDEN
     cycles = np.int64(row.cycles) + (state.float_results & row.float_inputs != 0)
     state.float_results = row.float_results
     if flags & (layout.LOADS | layout.ALIGNED):

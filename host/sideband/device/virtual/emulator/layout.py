@@ -13,12 +13,14 @@ MOVES_STACK = 64
 SLEEPS = 128
 UNMASKS = 256
 ENTRY = 512  # the first of a function
+FLOAT = 1024
 
 # State.stop
-RUNNING, DEADLINE, UNDECODED, UNALIGNED, ASLEEP, OUTSIDE_FLASH, STACK_OVERFLOW = range(7)
+RUNNING, DEADLINE, ASLEEP, RETURNED, UNDECODED, UNALIGNED, FORBIDDEN, STACK_OVERFLOW = range(8)
 
 TAKEN_BRANCH_CYCLES = 3
 FLASH_LINE_CYCLES = 3
+NEVER = 1 << 62
 MAX_DEPTH = 250
 
 
@@ -52,6 +54,7 @@ class State(Structure):
         ("cycles", c_int64),
         ("deadline", c_int64),
         ("interrupt_waits", c_int64),
+        ("forbidden", c_int64),  # flags
         ("address", c_int64),  # of the last instruction
         ("flags", c_int64),  # of the last instruction
         ("next_address", c_int64),

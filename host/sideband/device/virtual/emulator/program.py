@@ -7,6 +7,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from sideband.errors import DeviceError
+
 FLASH = 0x0800_0000
 RAM = 0x2000_0000
 
@@ -39,6 +41,11 @@ class Program:
                     self.functions[address] = symbol.name
             if symbol["st_shndx"] != "SHN_UNDEF":
                 self.symbols[symbol.name] = address
+
+    def address_of(self, name: str) -> int:
+        if name not in self.symbols:
+            raise DeviceError(f"{name} was not linked: it is misspelt, inlined or never used")
+        return self.symbols[name]
 
     def locate(self, address: int) -> str:
         index = bisect_right(self.starts, address) - 1

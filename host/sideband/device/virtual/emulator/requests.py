@@ -29,10 +29,10 @@ def listen(deliver: Callable[[Request], None]) -> None:
     threading.Thread(target=read, daemon=True).start()
 
 
-def answer(service: object, request: Request) -> None:
+def answer(dispatch: Callable[..., Any], request: Request) -> None:
     method, arguments = request
     try:
-        result = getattr(service, method)(*arguments)
+        result = dispatch(method, *arguments)
     except SidebandError as error:
         result = error
     except Exception:
