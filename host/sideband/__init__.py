@@ -7,6 +7,7 @@ from typing import Any
 _EXPORTS = {
     "Recording": "sideband.recordings",
     "SidebandError": "sideband.errors",
+    "simulate": "sideband.simulator",
 }
 
 __all__ = list(_EXPORTS)

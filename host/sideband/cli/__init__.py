@@ -9,7 +9,9 @@ from sideband import progress
 from sideband.errors import SidebandError
 
 # Each is the module of that name here, and its `command`.
-COMMANDS: list[str] = []
+COMMANDS: list[str] = [
+    "simulate",
+]
 
 
 class _Commands(click.Group):

@@ -1,5 +1,6 @@
 """Motor and sensor models."""
 
+from sideband.simulator.datasets import simulate
 from sideband.simulator.fault import LABELS, Fault, growing, switched
 from sideband.simulator.motor import Bearing, Motor
 from sideband.simulator.population import plant_scenario, random_scenario, with_shift
@@ -24,6 +25,7 @@ __all__ = [
     "random_scenario",
     "record",
     "run",
+    "simulate",
     "switched",
     "with_shift",
 ]

@@ -24,7 +24,7 @@ PHASES = ("a", "b", "c")
 
 # The asymmetry of n broken bars among N is this x n / N. It is below 1 because current crosses to
 # the neighbouring bars through the iron. Set on one measured motor: see docs/simulator.md.
-ASYMMETRY_PER_BAR = 0.6
+ASYMMETRY_PER_BAR = 0.68
 
 # A rise in dB is counted from these lines (re rated current) on a motor whose own are weaker.
 _FAINTEST_DB = {"misalignment": -66.0, "bearing": -76.0}

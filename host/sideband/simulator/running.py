@@ -17,7 +17,7 @@ _FILTER_FRAMES = 26  # either side; flat to 0.4 of the rate, and 80 dB down from
 
 
 def _regrouped(pieces: Iterator[np.ndarray], length: int, overlap: int) -> Iterator[np.ndarray]:
-    """The same samples in arrays of `length`, each repeating the last `overlap` of the one before."""
+    """The same samples in arrays of `length`; each repeats `overlap` of the one before."""
     block, filled = np.empty((3, length)), 0
     for piece in pieces:
         while piece.size:
