@@ -39,3 +39,9 @@ def program():
 def sideband():
     """Run the command line. The result has exit_code, stdout and stderr."""
     return lambda *arguments: CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
+
+
+@pytest.fixture(autouse=True)
+def new_virtual_board(tmp_path_factory, monkeypatch):
+    """`--port virtual` remembers its settings: give each test a board of its own."""
+    monkeypatch.setenv("SIDEBAND_VIRTUAL_HOME", str(tmp_path_factory.mktemp("virtual")))

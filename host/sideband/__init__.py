@@ -8,6 +8,12 @@ _EXPORTS = {
     "Recording": "sideband.recordings",
     "SidebandError": "sideband.errors",
     "simulate": "sideband.simulator",
+    "Nameplate": "sideband.nameplate",
+    "collect": "sideband.device.collect",
+    "connect": "sideband.device.connect",
+    "load_model": "sideband.model",
+    "predict": "sideband.model.predict",
+    "verify": "sideband.device.verify",
 }
 
 __all__ = list(_EXPORTS)

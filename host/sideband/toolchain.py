@@ -26,6 +26,7 @@ CMSIS_FLAGS = [
 _LIBC = ZIG_FOLDER / "lib" / "libc" / "include"
 CHIP_FLAGS = [
     *("-target", "thumb-freestanding-eabihf", "-mcpu=cortex_m4+vfp4d16sp"),
+    "-fhosted",  # or zig calls memcpy, fabsf and sqrtf where one instruction would do
     *("-fomit-frame-pointer", "-ffunction-sections", "-fdata-sections"),
     *("-isystem", str(_LIBC / "arm-linux-musl"), "-isystem", str(_LIBC / "generic-musl")),
 ]

@@ -10,6 +10,9 @@ from sideband.errors import SidebandError
 
 # Each is the module of that name here, and its `command`.
 COMMANDS: list[str] = [
+    "verify",
+    "predict",
+    "collect",
     "simulate",
 ]
 
@@ -27,15 +30,16 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
-        except SidebandError as error:
-            message, status = str(error), 2
-        except OSError as error:
-            named = f"{error.filename}: " if error.filename else ""
-            message, status = f"{named}{error.strerror or error}", 2
-        except KeyboardInterrupt:
-            message, status = "interrupted", 130
-        click.echo(f"sideband: {message}", err=True)
-        sys.exit(status)
+        except (SidebandError, OSError, KeyboardInterrupt) as error:
+            lines = [f"sideband: {_message(error)}", *getattr(error, "__notes__", [])]
+            click.echo("\n".join(lines), err=True)
+            sys.exit(130 if isinstance(error, KeyboardInterrupt) else 2)
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -11,7 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from sideband.analysis import CCode, Difference, Outcome, Reason, Setup, Status, relative_error
+from sideband.analysis import (
+    FEATURE_TOLERANCE,
+    CCode,
+    Difference,
+    Outcome,
+    Reason,
+    Setup,
+    Status,
+    relative_error,
+)
 from sideband.compiler import Graph
 from sideband.errors import InputError
 from sideband.features import FeatureSet, Measurement, to_settings
@@ -98,10 +107,14 @@ class Model:
         if not recording.windows(self.window_s):
             return f"it lasts {recording.seconds:.3g} s, and the model needs {self.window_s:g} s"
         channels = len(recording.samples)
-        if self.features.fitted_to(math.inf, recording.rate_hz, channels) != self.features:
+        try:
+            fitted = self.features.fitted_to(math.inf, recording.rate_hz, channels)
+        except InputError as error:
+            return str(error)
+        if fitted != self.features:
             return (
-                f"{channels} channels at {recording.rate_hz:g} samples a second "
-                "hold less than the model learned from"
+                f"{channels} channel{'s' * (channels > 1)} at {recording.rate_hz:g} samples a "
+                "second: less than the model learned from"
             )
         return None
 
@@ -156,8 +169,13 @@ class Model:
         host_features, host_scores, host_shares = self.unpack(host)
         used = list(self.graph.used_features)
         error = relative_error(features[:, used], host_features[:, used])
+        tied = host.tied and error > FEATURE_TOLERANCE
+        if tied:  # either side's features are right, so score the board's
+            host_scores = self.score(features)
+            host_shares = host_scores.mean(axis=0)
         return Difference(
             (board.status, board.reason, board.label) != (host.status, host.reason, host.label),
-            error,
+            0.0 if tied else error,
             max(relative_error(scores, host_scores), relative_error(shares, host_shares)),
+            tied,
         )

@@ -1,0 +1,116 @@
+"""Labelled recordings from a board, onto the end of a data set."""
+
+import math
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_state_path
+
+from sideband import progress
+from sideband.device.client import Board
+from sideband.device.connect import connect
+from sideband.device.settings import Settings
+from sideband.errors import DeviceError, InputError
+from sideband.nameplate import Nameplate
+from sideband.recordings import Recording, append_recording, write_recording
+from sideband.sampling import CAPTURE_FRAMES, RATE_HZ
+
+MIN_SECONDS, MAX_SECONDS = 0.2, 3600
+CAPTURE_SECONDS = CAPTURE_FRAMES / RATE_HZ
+
+
+@dataclass(frozen=True)
+class Collected:
+    file: Path
+    source: str
+    seconds: float
+    rms_amps: tuple[float, ...]
+
+
+def record(board: Board, seconds: float = CAPTURE_SECONDS) -> Recording:
+    """The board's currents, in amperes, with no gap."""
+    _check_seconds(seconds)
+    settings, frames = board.settings(), round(seconds * RATE_HZ)
+    if frames <= CAPTURE_FRAMES:
+        return _recording(board, settings, [board.capture()[:frames]])
+    pieces: list[np.ndarray] = []
+    stream, done = board.stream(frames), 0
+    try:
+        for second in progress.track(range(1, math.ceil(seconds) + 1), "Recording, seconds"):
+            while done < min(second * RATE_HZ, frames):
+                pieces.append(next(stream))
+                done += len(pieces[-1])
+    except (DeviceError, KeyboardInterrupt) as error:
+        if done < CAPTURE_FRAMES:
+            raise
+        kept = _set_aside(_recording(board, settings, pieces))
+        error.add_note(f"The {done / RATE_HZ:g} s that had arrived are in {kept}")
+        raise
+    return _recording(board, settings, pieces)
+
+
+def _check_seconds(seconds: float) -> None:
+    if not MIN_SECONDS <= seconds <= MAX_SECONDS:
+        raise InputError(f"--seconds is {seconds:g}: give {MIN_SECONDS} to {MAX_SECONDS}")
+
+
+def _recording(board: Board, settings: Settings, pieces: list[np.ndarray]) -> Recording:
+    amps = settings.calibration.to_amps(np.concatenate(pieces))[: settings.channels]
+    names = ("ia", "ib", "ic")[: settings.channels]
+    name = settings.name or f"the {board.identity.board}"
+    return Recording(amps, RATE_HZ, names, source=board.source, name=name)
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+
+
+def _set_aside(recording: Recording) -> Path:
+    """Keep samples that did not reach a data set. In one, a short recording shrinks the window."""
+    folder = user_state_path("sideband", appauthor=False, ensure_exists=True)
+    path = folder / f"unfinished-{_now()}-{os.getpid()}.npz"
+    write_recording(path, recording)
+    return path
+
+
+def collect(
+    dataset: str | Path,
+    label: str,
+    port: str | Board | None = None,
+    *,
+    motor: str | None = None,
+    load: str | float | None = None,
+    seconds: float = CAPTURE_SECONDS,
+    count: int = 1,
+    nameplate: Nameplate | None = None,
+    **connection: Any,
+) -> list[Collected]:
+    """Add `count` recordings as one run. `port` and `connection` are what `connect` takes.
+
+    The manifest gets the board's nameplate, with whatever `nameplate` gives in its place.
+    """
+    _check_seconds(seconds)
+    if not label.strip():
+        raise InputError("the label is empty: name the motor's state, such as healthy")
+    if count < 1:
+        raise InputError(f"--count is {count}: give 1 or more")
+    run = f"{_now()}-{os.urandom(2).hex()}"
+    collected = []
+    with connect(port, **connection) as board:
+        plate = board.settings().nameplate.updated(nameplate or Nameplate())
+        columns = {"motor": motor, "load": load, "run": run, **plate.given}
+        columns = {name: value for name, value in columns.items() if value is not None}
+        for _ in progress.track(range(count), "Collecting") if count > 1 else [0]:
+            recording = record(board, seconds)
+            try:
+                file = append_recording(dataset, recording, label, **columns)
+            except (InputError, OSError) as error:
+                error.add_note(f"The recording is in {_set_aside(recording)}")
+                raise
+            rms_amps = tuple(recording.samples.std(axis=1).tolist())
+            collected.append(Collected(file, recording.source, recording.seconds, rms_amps))
+    return collected
