@@ -94,12 +94,14 @@ class Decimator:
         both = np.zeros((2, 2 * pairs), np.int16)
         both[0, -len(self.taps) - self.factor : -self.factor] = self.taps
         both[1, -len(self.taps) :] = self.taps
-        words = np.ascontiguousarray(both.view("<i4").T)
         constants = {
             "DECIMATOR_FACTOR": self.factor,
             "DECIMATOR_GAIN": self.gain,
             "DECIMATOR_PAIRS": pairs,
         }
-        parts = ctext.defines(constants), ctext.array("decimator_taps", words)
-        config = ctext.header("decimator_config.h", __name__, *parts)
-        return CCode(("dsp/decimator.c",), {"decimator_config.h": config})
+        headers = {
+            "decimator_config.h": ctext.defines(constants),
+            "decimator_taps.h": ctext.array("decimator_taps", both.view("<u4").T),
+        }
+        generated = {name: ctext.header(name, __name__, text) for name, text in headers.items()}
+        return CCode(("dsp/decimator.c",), generated)

@@ -11,6 +11,7 @@ import numpy as np
 from sideband.analysis import CCode
 from sideband.features.periodogram import Periodogram
 from sideband.features.spectral import Spectral, Window, noise_density
+from sideband.sampling import CHANNELS
 
 PEAKS = 10
 WELCH_S = 0.5
@@ -90,7 +91,8 @@ class Peaks(Spectral):
         rate_hz = self.decimator.rate_hz
         hop = min(round(WELCH_S * rate_hz), _LONGEST_WELCH_SEGMENT, self.length // 2) // 2
         size = 2 ** math.ceil(math.log2(2 * hop))
-        return Periodogram(rate_hz, self.band_hz, size, 2 * hop, 0, hop, self.length // hop - 1)
+        starts = tuple(range(0, self.length - 2 * hop + 1, hop))
+        return Periodogram(rate_hz, self.band_hz, size, 2 * hop, starts)
 
     def rows(self, window: Window) -> tuple[np.ndarray, bool]:
         rows = np.empty((len(window.samples), 2, PEAKS, 2))
@@ -104,4 +106,14 @@ class Peaks(Spectral):
         return rows.reshape(len(rows), -1), tied
 
     def c_code(self, used: Sequence[int]) -> CCode:
-        raise NotImplementedError
+        ranks = np.isin(np.arange(len(self.names)), used).reshape(2, PEAKS, 2).any(axis=2)
+        of_fft, of_psd = (ranks * np.arange(1, PEAKS + 1)).max(axis=1)
+        constants = {
+            "PEAKS": PEAKS,
+            "PEAKS_LEAKAGE_MARGIN": LEAKAGE_MARGIN,
+            "PEAKS_OF_FFT": of_fft,
+            "PEAKS_OF_PSD": of_psd,
+            "PEAKS_WELCH_BINS": self.welch.bins,
+        }
+        own = CCode(("dsp/peaks.c", "dsp/highest_peaks.c"))
+        return own + self.shared_c_code(CHANNELS, constants) + self.welch.c_code("peaks_welch")

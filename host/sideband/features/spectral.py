@@ -2,14 +2,17 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from sideband.analysis import Reason, Setup
+from sideband import ctext
+from sideband.analysis import CCode, Reason, Setup
 from sideband.errors import InputError
+from sideband.features import condition
 from sideband.features.base import FeatureSet, Measurement
 from sideband.features.condition import SUPPLY_SHARE, Condition
 from sideband.features.decimator import PASS_SHARE, Decimator
@@ -99,8 +102,8 @@ class Spectral(FeatureSet):
         size = 2 ** math.ceil(math.log2(min(max(length, 2 * rate_hz), LONGEST_SEGMENT)))
         rest = self.length - length
         hops = math.ceil(2 * rest / length)
-        hop = rest // hops // block * block if hops else length
-        return Periodogram(rate_hz, self.band_hz, size, length, rest - hops * hop, hop, hops + 1)
+        starts = (0, *(rest * hop // hops // block * block for hop in range(1, hops + 1)))
+        return Periodogram(rate_hz, self.band_hz, size, length, starts)
 
     def fitted_to(self, seconds: float, rate_hz: float, channels: int) -> Self:
         self.check_channels(channels)
@@ -139,13 +142,29 @@ class Spectral(FeatureSet):
         samples = self.decimator.reference(counts, setup)
         return self._measured(samples, Condition.of_counts(counts, setup), setup.nameplate)
 
-    def _measured(
-        self, samples: np.ndarray, condition: Condition, nameplate: Nameplate
-    ) -> Measurement:
+    def _measured(self, samples: np.ndarray, found: Condition, nameplate: Nameplate) -> Measurement:
         power = self.fft.power(samples)
         supply_hz, share = self.fft.supply(power)
-        reason = condition.reason(share)
+        reason = found.reason(share)
         if share < SUPPLY_SHARE or reason == Reason.STOPPED:
             supply_hz = math.nan
-        rows, tied = self.rows(Window(samples, power, condition.rms_amps, supply_hz, nameplate))
-        return Measurement(rows.astype(np.float32), reason, supply_hz, condition.rms_amps, tied)
+        rows, tied = self.rows(Window(samples, power, found.rms_amps, supply_hz, nameplate))
+        return Measurement(rows.astype(np.float32), reason, supply_hz, found.rms_amps, bool(tied))
+
+    def shared_c_code(self, rows: int, constants: Mapping[str, float]) -> CCode:
+        """spectral.c and all below it, and a features_config.h with a subclass's constants."""
+        shared = {
+            "FEATURES_WINDOW_FRAMES": round(self.window_s * RATE_HZ),
+            "FEATURES_ROWS": rows,
+            "FEATURES_COUNT": len(self.names),
+            "SPECTRAL_LENGTH": self.fft.length,
+            "SPECTRAL_SIZE": self.fft.size,
+            "SPECTRAL_BINS": self.fft.bins,
+            "SPECTRAL_NOISE_DENSITY": noise_density(SENSOR_RANGE_AMPS[0]),
+            "SPECTRAL_SENSOR_MIN_AMPS": SENSOR_RANGE_AMPS[0],
+            "SPECTRAL_SENSOR_MAX_AMPS": SENSOR_RANGE_AMPS[1],
+        }
+        defines = ctext.defines(shared), ctext.defines(constants)
+        config = ctext.header("features_config.h", type(self).__module__, *defines)
+        own = CCode(("dsp/spectral.c",), {"features_config.h": config})
+        return own + condition.c_code() + self.decimator.c_code() + self.fft.c_code("spectral_fft")
