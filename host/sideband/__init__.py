@@ -7,6 +7,11 @@ from typing import Any
 _EXPORTS = {
     "Recording": "sideband.recordings",
     "SidebandError": "sideband.errors",
+    "inspect_file": "sideband.recordings",
+    "open_dataset": "sideband.recordings",
+    "read_blocks": "sideband.recordings",
+    "read_recording": "sideband.recordings",
+    "write_recording": "sideband.recordings",
     "simulate": "sideband.simulator",
     "Nameplate": "sideband.nameplate",
     "collect": "sideband.device.collect",

@@ -14,6 +14,7 @@ COMMANDS: list[str] = [
     "predict",
     "collect",
     "simulate",
+    "inspect",
 ]
 
 

@@ -1,6 +1,7 @@
 """Files and data sets in, Recording out."""
 
 from sideband.recordings.dataset import Dataset, Entry, open_dataset
+from sideband.recordings.inspection import inspect_file
 from sideband.recordings.reading import read_blocks, read_recording
 from sideband.recordings.recording import Recording
 from sideband.recordings.signals import resample, supply_hz
@@ -11,6 +12,7 @@ __all__ = [
     "Entry",
     "Recording",
     "append_recording",
+    "inspect_file",
     "open_dataset",
     "read_blocks",
     "read_recording",

@@ -1,43 +1,40 @@
 """A folder of labelled recordings."""
 
-import csv
-import hashlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from sideband.errors import InputError
 from sideband.nameplate import Nameplate
-from sideband.recordings.reading import read_recording
+from sideband.recordings import manifest
+from sideband.recordings.formats import SUFFIXES, sibling
+from sideband.recordings.locating import Locator
+from sideband.recordings.reader import Reader
 from sideband.recordings.recording import Recording
+
+_AS_WRITTEN = ("file", "channels", "scale", "variable")
+_NUMBERS = ("rate_hz", *(known.name for known in fields(Nameplate)))
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A recording and its row. `reading` holds keywords of `read_recording`."""
+
     path: Path
     label: str
     columns: dict[str, str]
-
-    @property
-    def nameplate(self) -> Nameplate:
-        given: dict[str, Any] = {
-            f.name: (int if f.name in ("poles", "rotor_bars") else float)(self.columns[f.name])
-            for f in fields(Nameplate)
-            if self.columns.get(f.name)
-        }
-        return Nameplate(**given)
-
-    @property
-    def source(self) -> str:
-        return self.columns.get("source") or "file"
-
-    @cached_property
-    def content_key(self) -> str:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+    nameplate: Nameplate = field(default_factory=Nameplate)
+    reading: dict[str, Any] = field(default_factory=dict)
 
     def load(self) -> Recording:
-        return read_recording(self.path, float(self.columns.get("rate_hz") or 0) or None)
+        recording = Reader(self.path, **self.reading).whole()
+        return replace(recording, source=self.columns.get("source") or recording.source)
+
+    @cached_property
+    def source(self) -> str:
+        """Where the samples came from, by the manifest or else by the file."""
+        return self.columns.get("source") or Reader(self.path, **self.reading).table.source
 
 
 @dataclass(frozen=True)
@@ -46,20 +43,76 @@ class Dataset:
     entries: list[Entry]
 
     def column(self, name: str) -> list[str]:
-        if name not in self.entries[0].columns:
-            raise InputError(f"{self.folder} has no column {name!r}")
-        return [entry.columns[name] for entry in self.entries]
+        """Each entry's value. Values that differ only in case or spaces have one spelling."""
+        known = self.entries[0].columns
+        if manifest.column_name(name) not in known:
+            raise InputError(f"{self.folder} has no column {name!r}. It has: {', '.join(known)}")
+        return [entry.columns[manifest.column_name(name)] for entry in self.entries]
 
 
 def open_dataset(folder: str | Path, **reading: Any) -> Dataset:
+    """Open a folder with a manifest.csv, or with a subfolder for each label.
+
+    `reading` is as for `read_recording`, and serves where the manifest's cell is empty.
+    """
     folder = Path(folder)
-    if (folder / "manifest.csv").exists():
-        rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
+    if folder.is_file() and folder.name.lower() == manifest.NAME:
+        folder = folder.parent
+    if not folder.is_dir():
+        cause = "is not a folder" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {cause}: name a data set's folder")
+    if path := manifest.find_manifest(folder):
+        rows = {f"{path}, line {n}": row for n, row in manifest.read_manifest(path).rows.items()}
+    elif other := next(folder.glob("[Mm]anifest*.*"), None):
+        raise InputError(f"{other} is not read: save it as {manifest.NAME}")
     else:
-        rows = [
-            {"file": str(p.relative_to(folder)), "label": p.parent.name}
-            for p in sorted(folder.glob("*/*.*"))
-        ]
+        rows = {str(folder / row["file"]): row for row in labelled_by_folder(folder)}
     if not rows:
-        raise InputError(f"{folder} holds no recordings")
-    return Dataset(folder, [Entry(folder / row["file"], row["label"], row) for row in rows])
+        raise InputError(
+            f"{folder} holds no recordings: list them in {manifest.NAME}, under 'file' and "
+            "'label', or put them in a subfolder for each label"
+        )
+    for name in next(iter(rows.values())):
+        if name not in _AS_WRITTEN + _NUMBERS:
+            values = manifest.one_spelling([row[name] for row in rows.values()])
+            for row, value in zip(rows.values(), values, strict=True):
+                row[name] = value
+    defaults = {name: value for name, value in reading.items() if value is not None}
+    locator = Locator(folder)
+    entries: list[Entry] = []
+    for place, row in rows.items():
+        try:
+            entries.append(_entry(row, locator, defaults))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+    return Dataset(folder, entries)
+
+
+def labelled_by_folder(folder: Path) -> list[dict[str, str]]:
+    """A row for each recording under a subfolder, which is its label."""
+    rows = []
+    for label in sorted(filter(Path.is_dir, folder.iterdir())):
+        for path in sorted(label.rglob("*")):
+            relative, suffix = path.relative_to(folder), path.suffix.lower()
+            hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts)
+            prose = path.stem.lower() in ("readme", "license", "notes", "manifest")
+            companion = suffix == ".dat" and sibling(path, ".cfg")
+            if suffix in SUFFIXES and path.is_file() and not (hidden or prose or companion):
+                rows.append({"file": relative.as_posix(), "label": label.name})
+    return rows
+
+
+def _entry(row: dict[str, str], locator: Locator, defaults: dict[str, Any]) -> Entry:
+    path = locator.find(row["file"])
+    if path is None:
+        raise InputError(f"there is no file {row['file']!r}: correct the row, or delete it")
+    if not row["label"]:
+        raise InputError(f"{row['file']} has no label: give it one, or delete the row")
+    reading = defaults | manifest.reading_of(row)
+    numbers: dict[str, Any] = {name: manifest.number(row, name) for name in _NUMBERS}
+    for name, value in numbers.items():
+        if value is not None:
+            numbers[name] = int(value) if name in manifest.COUNTS else value
+            row[name] = f"{value:.12g}"
+    del numbers["rate_hz"]
+    return Entry(path, row["label"], row, Nameplate(**numbers), reading)

@@ -1,0 +1,159 @@
+"""The sample rate, from a column of times, and the proof that its steps are even."""
+
+import math
+
+import numpy as np
+
+from sideband.errors import InputError
+from sideband.recordings.columns import Choice
+from sideband.recordings.quantities import parse_unit
+from sideband.recordings.table import Column, Note, Where
+
+_AGREEMENT = 1e-3  # two statements of one rate may differ by this much
+_JITTER_STEPS = 0.25  # a step may be this much longer or shorter than the rest
+_WANDER = 1e-5  # of the time elapsed
+_SLOWEST_UNSTATED_HZ = 250  # slower than this, times with no unit may well be milliseconds
+_WAY_OUT = "Keep an even stretch; or, if only the stamps are at fault, delete them and give --rate"
+
+
+class Clock:
+    """Follows a column of times or counts through a file.
+
+    Stamps are often rounded more coarsely than they step, so they are held to a straight line as
+    well as to each other. `step` stays None if they are too coarse to give one.
+    """
+
+    def __init__(self, column: Column, note: Note):
+        self.column, self._note = column, note
+        self.step: float | None = None
+        self.error = 0.0  # of the step, as a fraction
+        self.first = 0.0
+        self._last: float | None = None
+
+    def follow(self, stamps: np.ndarray, where: Where) -> None:
+        starting = self._last is None
+        steps = np.diff(stamps) if self._last is None else np.diff(stamps, prepend=self._last)
+        self._last = stamps[-1]
+        if not len(steps) or (self.step is None and not starting):
+            return
+        if self.column.clock and steps.min() < -1800:  # past midnight, noon, or the hour in mm:ss
+            steps -= np.where(steps < -1800, 3600 * np.round(steps / 3600), 0)
+        if starting:
+            self.first = stamps[0]
+        shortest, longest = steps.min(), steps.max()
+        step = self.step or steps.mean()
+        if shortest > 0 and max(longest - step, step - shortest) < 1e-4 * step:
+            if starting:
+                self.step, self.error = step, 4 * (longest - shortest) / step / len(steps)
+            return
+        self._follow_rough(stamps, steps, lambda at: where(at + starting))
+
+    def _follow_rough(self, stamps: np.ndarray, steps: np.ndarray, where: Where) -> None:
+        if steps.min() < 0:
+            raise InputError(
+                f"{where(int((steps < 0).argmax()))}: {self.column} runs backwards. {_WAY_OUT}"
+            )
+        elapsed, count = np.cumsum(steps), np.arange(len(steps))
+        coarse = np.count_nonzero(steps == 0) > 0.01 * len(steps)
+        ticks = np.flatnonzero(steps) if coarse else count
+        if self.step is None and len(ticks) < 2:
+            return
+        step = self.step or _slope(ticks, elapsed[ticks])
+        usual = float(np.median(steps))
+        quantum = min(_quantum(stamps), self.column.resolution or math.inf)
+        quantum = max(quantum, 2 * np.spacing(np.abs(stamps).max()))
+        # Stamps that all step by their last digit are exact: a longer step there is a gap.
+        mixed = np.mean(np.abs(steps - usual) > quantum / 2) > 0.01
+        expected = step if mixed or self.step else usual
+        slack = quantum if mixed or not 0.5 <= quantum / expected <= 1.5 else 0.0
+        misses = np.abs(steps - expected)
+        if misses.max() > slack + _JITTER_STEPS * expected:
+            at = int(misses.argmax())
+            cause = "a gap" if steps[at] > 1.5 * expected else "uneven steps"
+            raise InputError(
+                f"{where(at)}: {cause if steps[at] else 'a repeated row'}: {self.column} moves by "
+                f"{steps[at]:.6g} there, and by {usual or step:.6g} elsewhere. {_WAY_OUT}"
+            )
+        strays = elapsed - step * count
+        spread = max(np.ptp(strays) - slack, 0)
+        if spread > (1.5 if coarse else 0.5) * step + (_WANDER + self.error) * elapsed[-1]:
+            at = int(np.abs(strays - strays[0]).argmax())
+            raise InputError(
+                f"{where(at)}: uneven steps: {self.column} moves by {steps.min():.6g} to "
+                f"{steps.max():.6g}, and strays {spread / step:.1f} samples from an even rate. "
+                + _WAY_OUT
+            )
+        if self.step is None:
+            scatter = np.ptp(strays[ticks]) + (step if len(ticks) < 50 and coarse else 0)
+            self.step, self.error = step, scatter / np.ptp(elapsed[ticks])
+            if spread > 0.05 * step and not coarse:
+                self._note(f"{self.column} jitters by {spread / step:.0%} of a step: taken as even")
+
+
+def _slope(x: np.ndarray, y: np.ndarray) -> float:
+    centred = x - x.mean()
+    return float((centred * (y - y.mean())).sum() / (centred * centred).sum())
+
+
+def _quantum(stamps: np.ndarray) -> float:
+    """The digit to which the stamps were rounded, in decimal or as float32."""
+    ends = stamps[-64:] if abs(stamps[-1]) >= abs(stamps[0]) else stamps[:64]
+    largest = np.abs(ends).max()
+    single = np.spacing(np.float32(largest)) if (ends.astype(np.float32) == ends).all() else 0
+    for quantum in 10.0 ** np.arange(0, -16, -1):
+        if np.abs(ends - np.rint(ends / quantum) * quantum).max() <= 4 * np.spacing(largest):
+            return float(max(quantum, single))
+    return float(single)
+
+
+def settle_rate(
+    choice: Choice, clock: Clock | None, stated_hz: float | None, given_hz: float | None, note: Note
+) -> tuple[float, str]:
+    """The one rate that the user, the file's header and its times agree on, and who gave it."""
+    timed_hz = None
+    if clock and clock.step and not choice.clock_is_index:
+        timed_hz = _timed_hz(clock, clock.step, given_hz or stated_hz)
+    tolerance = _AGREEMENT + (clock.error if clock and timed_hz else 0)
+    rate_hz, origin = stated_hz, "the header"
+    if timed_hz and not (stated_hz and math.isclose(stated_hz, timed_hz, rel_tol=1e-5)):
+        rate_hz, origin = timed_hz, "the time column"
+        if stated_hz and not math.isclose(stated_hz, timed_hz, rel_tol=tolerance):
+            note(f"the header says {stated_hz:g} Hz, but the times, which count, say {timed_hz:g}")
+    if rate_hz and given_hz and not math.isclose(rate_hz, given_hz, rel_tol=tolerance):
+        raise InputError(
+            f"{origin} gives {rate_hz:.7g} Hz, which contradicts the {given_hz:.7g} Hz of --rate "
+            "or the manifest: correct that, or leave it out"
+        )
+    if given_hz:
+        return given_hz, "--rate or the manifest"
+    if rate_hz:
+        return rate_hz, origin
+    if clock is None or choice.clock_is_index:
+        raise InputError("has no time column: give --rate")
+    if clock.step is None:
+        raise InputError(f"{clock.column} moves too seldom to show the sample rate: give --rate")
+    raise InputError(
+        f"{clock.column} steps by {clock.step:.6g} but states no unit: give --rate, "
+        "or a heading such as 'time (ms)'"
+    )
+
+
+def _timed_hz(clock: Clock, step: float, known_hz: float | None) -> float | None:
+    unit = parse_unit(clock.column.unit)
+    if clock.column.clock or (unit and unit[0] == "s"):
+        seconds = unit[1] if unit and not clock.column.clock else 1.0
+    else:
+        possible = (1.0, 1e-3, 1e-6, 1e-9)
+        # Times since 1970 give their unit away by their size.
+        fitting = [s for s in possible if 5e8 < clock.first * s < 5e9]
+        if known_hz:
+            fitting += [s for s in (*possible, 86400) if abs(known_hz * step * s - 1) < 0.01]
+        if not fitting and (
+            math.isclose(step, 1) or not (known_hz or 1 / step >= _SLOWEST_UNSTATED_HZ)
+        ):
+            return None
+        seconds = fitting[0] if fitting else 1.0
+    rate_hz = 1 / (step * seconds)
+    # Give 12800, not 12799.9993, where the stamps cannot tell them apart.
+    rounded = (float(f"{rate_hz:.{digits}g}") for digits in range(1, 18))
+    return next(r for r in rounded if abs(r / rate_hz - 1) <= clock.error / 2 + 1e-9)

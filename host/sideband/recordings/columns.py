@@ -1,0 +1,198 @@
+"""Which columns keep time, and which hold the currents."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sideband.errors import InputError
+from sideband.recordings.quantities import key, parse_unit, plain
+from sideband.recordings.table import Column, Table
+
+Channels = str | int | Sequence[str | int] | None
+
+_TIME = re.compile(
+    r"\b(time\w*|\w*time|zeit\w*|temps|tiempo|elapsed|date|datum|epoch)\b|时间|время"
+)
+_INDEX = re.compile(
+    r"\b(index|idx|samples?|sequence|seq|no|nr|number|row|scan|counter|frame|unnamed)\b|^#$"
+)
+_CURRENT = re.compile(
+    r"\b(i ?(l ?)?[abcuvwrsty123]?|\w*current\w*|curr?|\w*strom|courant|corriente|corrente)\b"
+    r"|电流|ток"
+)
+_VOLTAGE = re.compile(
+    r"\b([uv] ?(l ?)?([abcuvwrsty123]{1,2}n?|[nx]|dc|bus)|\w*voltage\w*|\w*spannung|tension)\b"
+    r"|^[uv]$|电压|напряжение"
+)
+_NOT_A_PHASE = re.compile(
+    r"\b(i ?[ng0e]|3i0|neutral|ground|earth|residual|rms|avg|mean|angle|temp\w*|speed|rpm|torque"
+    r"|power|freq\w*|load|label|class|status|trigger|marker|alarm)\b"
+)
+_PHASE_ORDERS = ("abc", "123", "012", "uvw", "rst", "ryb")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`clock` is the column that counts time or samples, if one does."""
+
+    channels: list[Column]
+    clock: Column | None
+    clock_is_index: bool = False
+
+
+def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
+    """Take the columns that were asked for, or else those that can only be the currents."""
+    filled, counters = [], {}
+    for column, values in zip(table.columns, table.preview(), strict=True):
+        values = values[np.isfinite(values)]
+        if len(values):
+            filled.append(column)
+            if not table.ours and (role := _counting_role(column, values, len(table.columns))):
+                counters[column.number] = (role, _is_ramp(values), -column.number, column)
+    # A named current with nothing in it is kept, so that it is missed aloud.
+    signals = [
+        column
+        for column in table.columns
+        if column.number not in counters and (column in filled or _CURRENT.search(_words(column)))
+    ]
+    if not any(column in filled for column in signals):
+        raise InputError(f"holds no samples. Its columns: {listing(table.columns) or 'none'}")
+    if wanted is None:
+        channels = signals if table.ours else _currents(signals, scaled)
+        unnamed = not any(c.name or _base_unit(c) not in ("", "A") for c in channels)
+        if unnamed and len(channels) in (1, 3):
+            names = ("ia", "ib", "ic")
+            channels = [replace(c, name=name) for c, name in zip(channels, names, strict=False)]
+    else:
+        channels = _asked_for(wanted, table.columns, signals)
+    usable = [c for c in counters.values() if c[1] or c[0] == "time"]
+    if not usable:
+        return Choice(channels, None)
+    role, *_, clock = max(usable, key=lambda c: (c[1], c[0] == "time", c[0] == "ramp", c[2]))
+    return Choice(channels, clock, role == "index")
+
+
+def listing(columns: Sequence[Column]) -> str:
+    described = [
+        f"{c.number} {c.name or '(no name)'}" + (f" [{c.unit}]" if c.unit else "") for c in columns
+    ]
+    return ", ".join(described[:40]) + (", ..." if len(columns) > 40 else "")
+
+
+def _words(column: Column) -> str:
+    return re.sub(r"[_\-.]+", " ", plain(column.name))
+
+
+def _base_unit(column: Column) -> str:
+    return (parse_unit(column.unit) or (column.unit, 1))[0]
+
+
+def _is_ramp(values: np.ndarray) -> bool:
+    """Whether the values climb steadily, but for the odd gap, repeat or restart."""
+    steps = np.diff(values)
+    if not (steps > 0).any() or np.count_nonzero(steps < 0) > len(steps) // 100:
+        return False
+    # A slow wave also climbs for a while, but not at one pace. Rounding is averaged out.
+    paces = [part.mean() for part in np.array_split(steps, min(8, len(steps)))]
+    low, high = np.percentile(paces, [25, 75])
+    return bool(high < 1.25 * low or len(np.unique(steps[steps > 0].round(9))) == 1)
+
+
+def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | None:
+    """`time` or `index` by its name, `ramp` by its values alone, or None for a signal."""
+    words, unit = _words(column), _base_unit(column)
+    if column.clock or unit == "s":
+        return "time"
+    if unit in ("A", "V") or (_CURRENT.search(words) and words != "i"):
+        return None
+    if _TIME.search(words):
+        return "time"
+    if _INDEX.search(words) and np.array_equal(values, np.rint(values)):
+        return "index"
+    if words in ("t", "x", "x value", "x axis") and np.mean(np.diff(values, prepend=0) >= 0) > 0.9:
+        return "time"
+    if columns == 1 or not _is_ramp(values):
+        return None
+    if column.number == 1 or (not words and len(np.unique(values)) > len(values) // 2):
+        return "ramp"
+    return "index" if np.median(np.diff(values)) == 1 else None
+
+
+def _currents(signals: list[Column], scaled: bool) -> list[Column]:
+    named = [c for c in signals if _base_unit(c) == "A" or _CURRENT.search(_words(c))]
+    named = [c for c in named if _base_unit(c) == "A" or not _VOLTAGE.search(_words(c))]
+    pool = named
+    if not pool:
+        uvw = {"u", "v", "w"} <= {_words(c) for c in signals}
+        pool = [c for c in signals if not _VOLTAGE.search(_words(c)) or (uvw and len(c.name) == 1)]
+    if not pool and not scaled:
+        raise InputError(
+            f"holds voltages and no current: {listing(signals)}. "
+            "If they come from current probes, give --scale in amperes per volt"
+        )
+    pool = pool or signals
+    pool = [c for c in pool if not _NOT_A_PHASE.search(_words(c))] or pool
+    sets = _phase_sets(pool)
+    if len(sets) == 1 and len({_base_unit(c) for c in sets[0]}) == 1:
+        return sets[0]
+    units = {_base_unit(c) for c in pool}
+    if len(pool) <= 3 and len(units) == 1 and (units <= {"", "A", "V"} or pool == signals):
+        return pool
+    raise InputError(
+        f"does not say which columns are the currents. Found: {listing(signals)}. "
+        "Choose with --channels, by name or by number"
+    )
+
+
+def _phase_sets(pool: list[Column]) -> list[list[Column]]:
+    """Threes whose names differ only in the phase's letter, each in phase order."""
+    families: dict[tuple[str, str], list[tuple[str, Column]]] = defaultdict(list)
+    stated = [(plain(c.phase), c) for c in pool if plain(c.phase) in ("a", "b", "c")]
+    if len(stated) == 3:
+        families["", ""] = stated
+    else:
+        for column in pool:
+            name = key(column.name)
+            for at, letter in enumerate(name):
+                families[name[:at], name[at + 1 :]].append((letter, column))
+    sets = []
+    for family in families.values():
+        members = dict(family)
+        if "".join(sorted(members)) == "abcn":
+            del members["n"]
+        elif len(family) != 3:
+            continue
+        sets += [
+            [members[p] for p in order] for order in _PHASE_ORDERS if set(order) == set(members)
+        ]
+    return sets
+
+
+def _asked_for(wanted: Channels, columns: list[Column], signals: list[Column]) -> list[Column]:
+    if isinstance(wanted, str):
+        whole = any(key(wanted) == key(column.name) for column in signals)
+        if key(wanted) == "all" and not whole:
+            return signals
+        wanted = [wanted] if whole else re.split("[,;]", wanted)
+    chosen: list[Column] = []
+    for item in wanted if isinstance(wanted, Sequence) else [wanted]:
+        alias, _, name = str(item).rpartition("=")
+        found = [
+            c for c in columns if c.name and key(name) in (key(c.name), key(f"{c.name}({c.unit})"))
+        ]
+        if not found or not isinstance(item, str):
+            found = [c for c in columns if key(name) in (str(c.number), f"column{c.number}")]
+        if len(found) != 1 or found[0] not in signals:
+            cause = "no" if not found else "more than one" if len(found) > 1 else "no samples in"
+            raise InputError(
+                f"has {cause} column {name.strip()!r}. --channels can take: {listing(signals)}"
+            )
+        if any(column.number == found[0].number for column in chosen):
+            raise InputError(f"--channels names {found[0]} twice")
+        chosen.append(replace(found[0], name=alias.strip() or found[0].name))
+    if not chosen:
+        raise InputError(f"--channels names nothing. It can take: {listing(signals)}")
+    return chosen

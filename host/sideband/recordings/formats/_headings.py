@@ -1,0 +1,146 @@
+"""What the text around a table says: the columns' names and units, and the sample rate."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sideband.recordings.formats._layout import SPACES, Layout, kind_of, split
+from sideband.recordings.quantities import key, parse_unit, split_units, stated_rate_hz
+from sideband.recordings.table import Column
+
+SOURCE_KEY = "sideband source"
+
+_SIDE_ROWS = 40  # some scopes write their settings beside the first samples
+_HEADING_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Headings:
+    columns: list[Column]
+    width: int  # cells that a row may fill
+    names: list[str]
+    rate_hz: float | None
+    source: str
+
+
+def read_headings(lines: list[str], layout: Layout) -> Headings:
+    above = [_cells(line, layout) for line in lines[: layout.start]]
+    above = [cells for cells in above if any(cells)]
+    names, units = _names_and_units(above, layout)
+    beside = [split(line, layout.separator) for line in lines[layout.start :][:_SIDE_ROWS]]
+    settings = _settings(lines[: layout.start], above, beside, layout)
+    named = names + [""] * (len(layout.kinds) - len(names))
+    columns = []
+    for at, (name, unit) in enumerate(split_units(named)):
+        kind = layout.kinds[at : at + 1] or "-"
+        if kind in "nc" or (kind == "-" and name):
+            unit = _cell(units, at).strip("()[] ") or unit
+            columns.append(Column(at + 1, name, unit, clock=kind == "c"))
+            if kind == "n":
+                columns[-1].resolution = _resolution([cells[at] for cells in layout.sample])
+    _add_stated_units(columns, above + beside, layout)
+
+    source = next((value for name, value in settings if key(name) == key(SOURCE_KEY)), "file")
+    return Headings(columns, len(named), names, stated_rate_hz(settings), source)
+
+
+def _cell(cells: list[str], at: int) -> str:
+    return cells[at] if at < len(cells) else ""
+
+
+def _cells(line: str, layout: Layout) -> list[str]:
+    line = re.sub(r"^(#+|%|//) *(?=[^\W_])", "", line)
+    if layout.separator != SPACES:
+        return split(line, layout.separator)
+    # Headings have spaces of their own: take the way of cutting that fits the table.
+    ways = (re.split(r"\s{2,}|\t", line.strip()), re.split(r"\s+(?![\s(\[])", line.strip()))
+    return next((way for way in ways if len(way) == len(layout.kinds)), split(line, SPACES))
+
+
+def _names_and_units(above: list[list[str]], layout: Layout) -> tuple[list[str], list[str]]:
+    """The nearest row that names the columns, and any row of units under it."""
+    numeric = layout.numeric
+    units: list[str] = []
+    for cells in reversed(above[-_HEADING_ROWS:]):
+        own = [cell for at in numeric if (cell := _cell(cells, at))]
+        if len(own) < max(1, len(numeric) - 1) and not (own and all(map(_is_unit, own))):
+            continue
+        if layout.separator == SPACES and len(cells) != len(layout.kinds):
+            continue
+        if not units and _are_units(own):
+            units = cells
+            continue
+        numbered = (units or cells is above[-1]) and _are_numbered(own)
+        complete = len(own) == len(numeric) or not _cell(cells, numeric[0])
+        if complete and (numbered or kind_of(own[-1]) == "t"):
+            return cells, units
+    return units, units if _are_units([cell for cell in units if len(cell) > 1]) else []
+
+
+def _is_unit(cell: str) -> bool:
+    return bool(parse_unit(cell) or re.fullmatch(r"[(\[].*[)\]]|°.?|%|deg ?[CF]?|rpm|N ?m|g", cell))
+
+
+def _are_units(cells: list[str]) -> bool:
+    if len(cells) > 1 and sorted(map(key, cells[-2:])) in (["a", "b"], ["u", "v"], ["v", "w"]):
+        return False
+    return bool(cells) and 2 * sum(map(_is_unit, cells)) >= len(cells)
+
+
+def _are_numbered(cells: list[str]) -> bool:
+    return all(re.fullmatch(r"\d", cell) for cell in cells[1:])
+
+
+def _settings(
+    preamble: list[str], above: list[list[str]], beside: list[list[str]], layout: Layout
+) -> list[tuple[str, str]]:
+    """Everything that may be a name and its value: on one line, or one under the other."""
+    pairs = []
+    for line in preamble:
+        for found in re.finditer(r"([^\W\d][\w ()\[\]/]{0,40})[:=][ \t]*([^\t;|\"]+)", line):
+            pairs.append((found[1], re.split(r",(?!\d)", found[2])[0].strip()))
+    spread = [split(line, s) for line in preamble for s in {",", ";", "\t"} - {layout.separator}]
+    sides = [[c if at not in layout.numeric else "" for at, c in enumerate(row)] for row in beside]
+    for cells in above + spread + sides:
+        filled = [cell for cell in cells if cell]
+        for name, value, after in zip(filled, filled[1:], [*filled[2:], ""], strict=False):
+            if kind_of(name) == "t":
+                pairs.append((name, f"{value} {after}" if parse_unit(after) else value))
+    for upper, lower in pairwise(above + beside[:1] if len(above) == 1 else above):
+        pairs += [
+            pair
+            for at, pair in enumerate(zip(upper, lower, strict=False))
+            if at not in layout.numeric or lower is not beside[0]
+        ]
+    return pairs
+
+
+def _add_stated_units(columns: list[Column], rows: list[list[str]], layout: Layout) -> None:
+    """Use rows such as `Vertical Units,V`. Unless it says, the first column is taken as time."""
+    numeric = [column for column in columns if column.number - 1 in layout.numeric]
+    for cells in rows:
+        name = key(cells[0])
+        if not re.fullmatch(r"(vertical|horizontal|time|[xyvh])?units?(label)?:?|xdimension", name):
+            continue
+        units = [cell for cell in cells[1:] if kind_of(cell) == "t"]
+        along_time = re.match("h|x|time", name)
+        targets = [c for c in numeric if not re.match("time|xvalue", key(c.name))]
+        if (len(targets) == len(numeric) > 1 and layout.kinds[0] != "-") or not numeric[0].name:
+            targets = numeric[len(numeric) > 1 :]
+        if along_time:
+            targets = [column for column in numeric if column not in targets]
+            units = ["s" if key(unit) == "time" else unit for unit in units[:1]]
+        if len(set(units)) == 1:
+            units = units[:1] * len(targets)
+        if len(units) == len(targets):
+            for column, unit in zip(targets, units, strict=True):
+                if column.unit and column.unit != unit and not parse_unit(column.unit):
+                    column.name += f" ({column.unit})"  # the brackets held a remark
+                column.unit = column.unit if parse_unit(column.unit) else unit
+
+
+def _resolution(cells: list[str]) -> float | None:
+    """The last digit, of numbers that are all printed to the same one."""
+    found = [re.fullmatch(r"[-+]?\d*[.,](\d+)", cell) for cell in cells]
+    decimals = {len(match[1]) if match else None for match in found}
+    return 10.0**-digits if len(decimals) == 1 and (digits := decimals.pop()) else None

@@ -1,0 +1,197 @@
+"""CSV, LabVIEW's LVM and any other text that holds a table."""
+
+import io
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from sideband.errors import InputError
+from sideband.recordings.decoding import decode, is_ascii_based
+from sideband.recordings.formats._cells import parse
+from sideband.recordings.formats._headings import read_headings
+from sideband.recordings.formats._layout import find_layout, split
+from sideband.recordings.limits import MAX_LINE_BYTES, MAX_PREAMBLE_BYTES
+from sideband.recordings.table import (
+    PREVIEW_ROWS,
+    Column,
+    Note,
+    Rows,
+    Runs,
+    Table,
+    Where,
+    not_a_number,
+)
+
+Opener = Callable[[], AbstractContextManager[Any]]
+
+_PIECE_BYTES = 1 << 22
+_PIECES_AHEAD = 3
+_FOOTER_LINES = 20
+
+
+def open_table(path: Path) -> Table:
+    return TextTable(lambda: path.open("rb"), path.stat().st_size)
+
+
+class TextTable(Table):
+    """`opener` gives the bytes from their start. `line` is what messages call a line."""
+
+    def __init__(self, opener: Opener, size_bytes: int, line: str = "line"):
+        self._opener, self._line = opener, line
+        with opener() as file:
+            head = file.read(2 * MAX_PREAMBLE_BYTES) + file.readline(MAX_LINE_BYTES)
+            head += file.read(len(head) % 2)  # the other half of a line end in UTF-16
+            more = bool(file.read(1))
+        text, self._encoding = decode(head)
+        if "\0" in text[:1024].rstrip("\0"):
+            raise InputError(
+                "is not text, or is UTF-16 without a byte-order mark: save it as CSV in UTF-8, "
+                "or see the manual for other formats"
+            )
+        # polars reads the bytes as they are, unless the digits or the line ends are not its own.
+        self._recode = not is_ascii_based(self._encoding)
+        self._recode |= bool(re.search(r"\r(?![\r\n]|$)", text))
+        lines = re.split(r"\r\n?|\n", text) if self._recode else text.replace("\r", "").split("\n")
+        lines = lines[:-1] if more else lines
+        if not lines or max(map(len, lines)) > MAX_LINE_BYTES:
+            raise _line_too_long()
+        self._layout = find_layout(lines)
+        self._headings = read_headings(lines, self._layout)
+        self._first_lines = lines[self._layout.start :][:PREVIEW_ROWS]
+        self.columns, self.rate_hz = self._headings.columns, self._headings.rate_hz
+        self.source = self._headings.source
+        self.length = size_bytes / len(head) * len(lines)
+
+    def preview(self) -> list[np.ndarray]:
+        return self._parse("\n".join(self._first_lines).rstrip().encode(), self.columns)[0]
+
+    def rows(self, columns: Sequence[Column], timed: bool, note: Note) -> Runs:
+        line = self._layout.start + 1
+        for data, last, (values, long) in self._parsed(columns):
+            sound = ~long
+            for column in values:
+                sound &= np.isfinite(column)
+            if last and sound[-1] and self._cut_short(data):
+                sound[-1] = False
+            numbers: Sequence[int] | np.ndarray = range(line, line + len(sound))
+            if not sound.all():
+                self._excuse(data, line, sound, values, columns, timed, last, note)
+                values, numbers = [column[sound] for column in values], line + np.flatnonzero(sound)
+            if len(numbers):
+                yield Rows(values, self._naming(numbers))
+            line += len(sound)
+
+    def _naming(self, numbers: Sequence[int] | np.ndarray) -> Where:
+        return lambda row: f"{self._line} {numbers[row]}"
+
+    def _parse(self, data: bytes, columns: Sequence[Column]) -> tuple[list[np.ndarray], np.ndarray]:
+        return parse(data, self._layout, self._headings.width, columns)
+
+    def _parsed(self, columns: Sequence[Column]) -> Iterator[tuple[bytes, bool, Any]]:
+        """Each piece, whether it is the last, and its values: parsed while the caller works."""
+        with self._opener() as file, ThreadPoolExecutor(2) as pool:
+            ahead: deque[tuple[bytes, bool, Future]] = deque()
+            for data, last in self._pieces(file):
+                ahead.append((data, last, pool.submit(self._parse, data, columns)))
+                while len(ahead) > (0 if last else _PIECES_AHEAD):
+                    data, was_last, parsing = ahead.popleft()
+                    yield data, was_last, parsing.result()
+
+    def _pieces(self, file: IO[Any]) -> Iterator[tuple[bytes, bool]]:
+        """Whole lines. The last piece is never so short that a footer could straddle it."""
+        if self._recode:
+            file = io.TextIOWrapper(file, self._encoding, errors="replace")
+        for _ in range(self._layout.start):
+            file.readline()
+
+        def read() -> bytes:
+            piece, rest = file.read(_PIECE_BYTES), file.readline(MAX_LINE_BYTES)
+            if len(rest) == MAX_LINE_BYTES:
+                raise _line_too_long()
+            return (piece + rest).encode() if self._recode else piece + rest
+
+        piece = read()
+        while len(following := read()) > _PIECE_BYTES // 16:
+            yield piece, False
+            piece = following
+        yield piece + following, True
+
+    def _cut_short(self, data: bytes) -> bool:
+        """Whether the file stops inside a number, seen where all others have one length."""
+        if data.endswith((b"\n", b"\r")):
+            return False
+        *others, last = (
+            len(re.split(rb"[.,]", line.rstrip())[-1])
+            for line in data[-8192:].split(b"\n")[1:] or [b""]
+        )
+        return len(others) > 8 and len(set(others)) == 1 and last != others[0]
+
+    def _excuse(
+        self,
+        data: bytes,
+        first_line: int,
+        sound: np.ndarray,
+        values: list[np.ndarray],
+        columns: Sequence[Column],
+        timed: bool,
+        last: bool,
+        note: Note,
+    ) -> None:
+        """Return if every line that gave no sample is one that holds none; name any other."""
+        lines = data.split(b"\n")
+        unsound = np.flatnonzero(~sound)
+        blank = b' \t\r"\0\x1a' + self._layout.separator.encode()
+        empty = 0
+        for run in np.split(unsound, np.flatnonzero(np.diff(unsound) > 1) + 1):
+            filled = [at for at in run if lines[at].strip(blank)]
+            at_the_end = last and run[-1] == len(sound) - 1
+            place = f"{self._line} {first_line + (filled or run)[0]}"
+            if not filled:
+                if len(run) > 1 and not (timed or at_the_end) and lines[run[0]].strip():
+                    raise InputError(
+                        f"{place}: a gap of {len(run)} empty rows. Keep one side of it"
+                    )
+                empty += not (timed or at_the_end)
+                continue
+            rows = [self._cells(lines[at]) for at in filled[: 2 * _FOOTER_LINES]]
+            if at_the_end and len(filled) <= _FOOTER_LINES and sound.any():
+                note(f"left out the end from {place} on, which is cut off or holds no samples")
+            elif self._headings.names in rows:
+                if not timed:
+                    raise InputError(
+                        f"{place}: a second table starts, and no times show whether it follows "
+                        "without a gap. Save each table in a file of its own"
+                    )
+            else:
+                raise self._fault(place, rows[0], columns, [v[filled[0]] for v in values])
+        if empty:
+            note(f"passed over {empty} empty {self._line}(s) between samples")
+
+    def _cells(self, line: bytes) -> list[str]:
+        text = line.decode("utf-8" if self._recode else self._encoding, "replace")
+        return split(text.replace("\r", ""), self._layout.separator)
+
+    def _fault(
+        self, place: str, cells: list[str], columns: Sequence[Column], values: list[float]
+    ) -> InputError:
+        for column, value in sorted(zip(columns, values, strict=True), key=lambda p: p[0].number):
+            if column.number <= len(cells) and not np.isfinite(value):
+                return not_a_number(place, column, cells[column.number - 1])
+        expected = max(len(self._layout.kinds), *(column.number for column in columns))
+        return InputError(
+            f"{place} is ragged: it has {len(cells)} cells, and the table has {expected}. "
+            "Mend it, or keep the rows on one side of it"
+        )
+
+
+def _line_too_long() -> InputError:
+    return InputError(
+        f"has a line of over {MAX_LINE_BYTES >> 10} kB: "
+        "save it with a column for each channel and a row for each sample"
+    )

@@ -1,0 +1,96 @@
+"""Units, and the words in which files state a sample rate."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
+
+_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "μ": 1e-6, "n": 1e-9, "p": 1e-12, "k": 1e3}
+_PREFIXES |= {"milli": 1e-3, "micro": 1e-6, "nano": 1e-9, "kilo": 1e3}
+_BASES = {
+    "A": r"a|amps?|amp[eè]res?",
+    "V": r"v|volts?",
+    "s": r"s|secs?|seconds?|sekunden?",
+    "Hz": r"hz|sa?/s|sps|samples/s(?:ec(?:ond)?)?",
+}
+_UNITS = {base: re.compile(f"({'|'.join(_PREFIXES)})(?:{words})") for base, words in _BASES.items()}
+_WORDS = {"min": 60.0, "minutes": 60.0, "hours": 3600.0, "millis": 1e-3, "micros": 1e-6}
+_INTERVAL = re.compile(
+    r"(sampl(e|ing)|time|x|horizontal|wf)(interval|period|step|inc(r(ement)?)?)"
+    r"|interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time"
+)
+_RATE = re.compile(r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)|rate|fs|sr|abtastrate")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+_SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
+
+
+def plain(text: str) -> str:
+    """Text without the differences that nobody means: case, width, and how accents are stored."""
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def key(text: str) -> str:
+    """Plain text without its spaces and underscores."""
+    return re.sub(r"[\s_]+", "", plain(text))
+
+
+def parse_unit(text: str) -> tuple[str, float] | None:
+    """`mA` is ("A", 0.001). None for any but a current, voltage, time or rate."""
+    word = plain(text).strip("()[] ")
+    if word in _WORDS:
+        return "s", _WORDS[word]
+    for base, pattern in _UNITS.items():
+        if found := pattern.fullmatch(word):
+            large = {"m": 1e6} if base == "Hz" else {}  # nobody samples in millihertz
+            return base, (_PREFIXES | large)[found[1]]
+    return None
+
+
+def split_units(headings: list[str]) -> list[tuple[str, str]]:
+    """The name and unit in each of `Ia (mA)`, `t/ms` and `time_s`. In `Phase A`, A is no unit."""
+    endings = {plain(heading).rstrip(")]")[-1:] for heading in headings}
+    parts = []
+    for heading in headings:
+        name, unit = heading, ""
+        if found := _BRACKETED.fullmatch(heading):
+            if not (plain(found[2]) in ("a", "b", "c") and {"a", "b"} <= endings):
+                name, unit = found[1], found[2].strip()
+        elif (found := _SUFFIXED.fullmatch(heading)) and parse_unit(found[3]):
+            letter = plain(found[3])
+            sibling = {"a": "b", "v": "w", "s": "r"}.get(letter)
+            if sibling not in endings and (letter != "a" or not plain(found[1]).startswith("cha")):
+                name, unit = found[1], found[3]
+        elif len(heading) > 1 and parse_unit(heading) and plain(heading) not in ("ua", "uv", "us"):
+            unit = heading
+        parts.append((name, unit))
+    return parts
+
+
+def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:
+    """The rate that named values give, such as ("Sample Interval", "2 ms") or ("fs", "1000")."""
+    rates: dict[str, float] = {}
+    for heading, text in pairs:
+        name, named_unit = split_units([heading.strip(" #%:=\t")])[0]
+        name = re.sub(r"\W", "", key(name))
+        base = "s" if _INTERVAL.fullmatch(name) else "Hz" if _RATE.fullmatch(name) else None
+        found = re.fullmatch(rf"({NUMBER})\s*(\D*)", text.strip()) if base else None
+        if base is None or found is None:
+            continue
+        unit = parse_unit(found[2] or named_unit or base)
+        if unit is None or unit[0] != base:
+            continue
+        value = to_float(found[1], grouped=base == "Hz" and unit[1] == 1) * unit[1]
+        if 1e-15 < value < 1e15:
+            rates.setdefault(base, float(f"{1 / value if base == 's' else value:.12g}"))
+    # A scope's "sample rate" can be that of its converter, and the interval that of the file.
+    return rates.get("s") or rates.get("Hz")
+
+
+def to_float(text: str, grouped: bool = False) -> float:
+    """A typed number. If it can only be large (`grouped`), 10,000 and 10.000 are ten thousand."""
+    text = re.sub(r"[\s']", "", plain(text)).replace("−", "-")
+    found = re.fullmatch(r"([1-9]\d{0,2}([.,])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text)
+    if found and (grouped or found[3]):
+        text = found[1].replace(found[2], "") + (found[3] or "")
+    return float(text.replace(",", "."))

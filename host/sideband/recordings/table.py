@@ -1,0 +1,123 @@
+"""What every format makes of a file: named columns of numbers, handed over in runs of rows."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sideband.errors import InputError
+from sideband.recordings.limits import check_columns
+
+PREVIEW_ROWS = 2000
+_RUN_ROWS = 1 << 18
+
+Note = Callable[[str], None]
+Where = Callable[[int], str]
+
+log = logging.getLogger("sideband.recordings")
+
+
+@dataclass
+class Column:
+    """`number` counts from 1. `name`, `unit` and `phase` are empty where the file gives none.
+
+    `clock` marks times of day, in seconds. `resolution` is the last digit that the file prints.
+    """
+
+    number: int
+    name: str = ""
+    unit: str = ""
+    phase: str = ""
+    clock: bool = False
+    resolution: float | None = None
+
+    def __str__(self) -> str:
+        return self.name or f"column {self.number}"
+
+
+@dataclass
+class Rows:
+    """An array for each column that was asked for. `where` names a row as the user sees it."""
+
+    values: list[np.ndarray]
+    where: Where
+
+
+Runs = Generator[Rows, None, None]
+
+
+class Table(ABC):
+    columns: list[Column]
+    length: float  # rows, or an estimate of them
+    rate_hz: float | None = None  # where the file states it
+    source = "file"
+    remarks: Sequence[str] = ()
+    ours = False  # written by Sideband: every column is a channel, and nothing needs checking
+
+    @abstractmethod
+    def preview(self) -> list[np.ndarray]:
+        """The first rows of every column, with NaN for what is not a number."""
+
+    @abstractmethod
+    def rows(self, columns: Sequence[Column], timed: bool, note: Note) -> Runs:
+        """Every row of these columns, all finite. If `timed`, the caller will notice gaps."""
+
+
+class SlicedTable(Table):
+    """A table that can be read from any row."""
+
+    @abstractmethod
+    def cut(self, columns: Sequence[Column], start: int, stop: int) -> list[np.ndarray]: ...
+
+    def preview(self) -> list[np.ndarray]:
+        return self.cut(self.columns, 0, PREVIEW_ROWS)
+
+    def rows(self, columns: Sequence[Column], timed: bool, note: Note) -> Runs:
+        for start in range(0, int(self.length), _RUN_ROWS):
+            rows = Rows(self.cut(columns, start, start + _RUN_ROWS), _counting_from(start + 1))
+            for column, values in zip(columns, rows.values, strict=True):
+                if not (finite := np.isfinite(values)).all():
+                    at = int(finite.argmin())
+                    raise not_a_number(rows.where(at), column, str(values[at]))
+            if len(rows.values[0]):
+                yield rows
+
+
+class ArrayTable(SlicedTable):
+    def __init__(
+        self, columns: list[Column], arrays: Sequence[np.ndarray], rate_hz: float | None = None
+    ):
+        check_columns(len(columns))
+        self.columns, self.rate_hz = columns, rate_hz
+        self._arrays = {c.number: array for c, array in zip(columns, arrays, strict=True)}
+        self.length = max(map(len, arrays), default=0)
+
+    def cut(self, columns: Sequence[Column], start: int, stop: int) -> list[np.ndarray]:
+        return [_numbers(self._arrays[column.number][start:stop]) for column in columns]
+
+    def rows(self, columns: Sequence[Column], timed: bool, note: Note) -> Runs:
+        lengths = [len(self._arrays[column.number]) for column in columns]
+        if len(set(lengths)) > 1:
+            found = ", ".join(f"{c} has {n:,}" for c, n in zip(columns, lengths, strict=True))
+            raise InputError(f"its columns differ in length ({found}): choose with --channels")
+        return super().rows(columns, timed, note)
+
+
+def not_a_number(where: str, column: Column, cell: str) -> InputError:
+    held = f"holds {cell[:40]!r}, which is not a finite number" if cell else "is empty"
+    return InputError(f"{where}: {column} {held}. Mend it, or keep the rows on one side of it")
+
+
+def _counting_from(first: int) -> Where:
+    return lambda row: f"sample {first + row}"
+
+
+def _numbers(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind in "mM":
+        origin = np.datetime64(0, "s") if values.dtype.kind == "M" else np.timedelta64(0, "s")
+        return (values - origin) / np.timedelta64(1, "s")
+    if values.dtype.kind == "c":
+        raise InputError("holds complex numbers: give the samples, not their spectrum")
+    return np.asarray(values, dtype=float)
