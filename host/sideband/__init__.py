@@ -6,6 +6,7 @@ from typing import Any
 # Name -> module. Loaded on first use, so that the command line starts quickly.
 _EXPORTS = {
     "Recording": "sideband.recordings",
+    "diagnose": "sideband.diagnosis",
     "SidebandError": "sideband.errors",
     "inspect_file": "sideband.recordings",
     "open_dataset": "sideband.recordings",

@@ -1,0 +1,18 @@
+"""Findings from physics: measures fill one record, and a table of rules reads it."""
+
+from sideband.diagnosis.charts import Chart, Mark
+from sideband.diagnosis.findings import Diagnosis, Finding
+from sideband.diagnosis.record import Record
+from sideband.diagnosis.recordings import baseline_record, diagnose
+from sideband.diagnosis.rules import FINDINGS
+
+__all__ = [
+    "FINDINGS",
+    "Chart",
+    "Diagnosis",
+    "Finding",
+    "Mark",
+    "Record",
+    "baseline_record",
+    "diagnose",
+]

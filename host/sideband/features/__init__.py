@@ -13,6 +13,7 @@ __all__ = ["KINDS", "FeatureSet", "Measurement", "Peaks", "from_settings", "to_s
 
 KINDS = {
     "peaks": "sideband.features.peaks:Peaks",
+    "measures": "sideband.features.measures:Measures",
 }
 
 

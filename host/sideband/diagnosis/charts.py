@@ -1,0 +1,74 @@
+"""The spectra behind a diagnosis, with the places of the fault lines, ready to be drawn."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sideband.diagnosis import constants as k
+from sideband.diagnosis.measures import Measured
+from sideband.diagnosis.spectra import Spectrum
+
+
+@dataclass(frozen=True)
+class Mark:
+    hz: float
+    label: str
+    finding: str  # rotor, mechanical, bearing; or empty
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Levels are in dB over the supply line."""
+
+    title: str
+    hz: np.ndarray
+    level_db: np.ndarray
+    marks: list[Mark]
+
+
+def _chart(title: str, hz: np.ndarray, power: np.ndarray, marks: list[Mark]) -> Chart:
+    shown = [mark for mark in marks if hz[0] <= mark.hz <= hz[-1]]
+    return Chart(title, hz, 10 * np.log10(power + k.TINY_POWER), shown)
+
+
+def _whole(title: str, spectrum: Spectrum, marks: list[Mark]) -> Chart:
+    hz = np.arange(len(spectrum.power)) * spectrum.bin_hz
+    return _chart(title, hz, spectrum.power / spectrum.power.max(), marks)
+
+
+def charts(measured: Measured) -> list[Chart]:
+    record, sidebands = measured.record, measured.sidebands
+    supply_hz, found = record.supply_hz, []
+
+    def pair(offset_hz: float, label: str, finding: str) -> list[Mark]:
+        return [
+            Mark(abs(supply_hz + way * offset_hz), f"f {sign} {label}", finding)
+            for way, sign in ((-1, "−"), (1, "+"))
+        ]
+
+    rotor_hz = record.rotor_hz if record.rotor_prominence_db > 10 else 2 * record.slip * supply_hz
+    shaft = pair(record.shaft_hz, "fr", "mechanical")
+    if record.pair_prominence_db > 0 and not abs(record.pair_hz - record.shaft_hz) < 0.5:
+        shaft += pair(record.pair_hz, f"{record.pair_hz:.1f} Hz", "mechanical")
+    if sidebands:
+        both = sidebands.both
+        near_hz = np.nanmax([3.0, 2.5 * rotor_hz, 1.3 * record.swing_hz, 12 * both.cell_hz])
+        near = pair(rotor_hz, "2sf", "rotor") + pair(record.swing_hz, "swing", "")
+        for title, reach_hz, marks in (
+            ("Beside the supply line", near_hz if math.isfinite(rotor_hz) else 10, near),
+            ("Shaft sidebands", supply_hz, shaft),
+        ):
+            count = both.bins(0, min(reach_hz, supply_hz))[1]
+            offsets_hz = np.arange(1 - count, count) * both.bin_hz
+            power = np.abs(np.r_[sidebands.lower[1:count][::-1], sidebands.upper[:count]]) ** 2
+            power[count - 1] = 1  # the supply line itself was taken out
+            found.append(_chart(title, supply_hz + offsets_hz, power, marks))
+    races = pair(record.outer_race_hz, "outer", "bearing")
+    races += pair(record.inner_race_hz, "inner", "bearing")
+    if measured.narrow and any(mark.hz > 0 for mark in races):
+        found.append(_whole("Bearing lines", measured.narrow, races))
+    if measured.wide:
+        harmonics = [Mark(order * supply_hz, f"{order}f", "") for order in (5, 7, 11, 13)]
+        found.append(_whole("The whole spectrum", measured.wide, harmonics))
+    return found

@@ -1,0 +1,171 @@
+"""From three currents to their phasors, tick by tick, and to the sidebands of the supply line.
+
+Twin of firmware/dsp/measures_demodulation.c.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sideband.diagnosis import constants as k
+from sideband.diagnosis.record import Record
+from sideband.diagnosis.spectra import Spectrum, averaged, decibels, hann, nearest
+
+TURN = np.exp(2j * np.pi / 3)
+
+_offsets = np.arange(k.BASEBAND_TAPS) - k.BASEBAND_TAPS // 2
+_taps = np.sinc(_offsets / k.BASEBAND_STEP) * np.kaiser(k.BASEBAND_TAPS, 8.0)
+BASEBAND_FILTER = (_taps / _taps.sum()).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Demodulated:
+    """Phasors are peak values, and turn slowly as the supply strays from `carrier_hz`."""
+
+    carrier_hz: float
+    tick_samples: int  # tick n is centred on sample (n + 1) * tick_samples
+    phases: np.ndarray  # (channels, ticks), with a reversed sensor put right
+    weights: np.ndarray  # of each channel in the positive sequence
+    baseband: np.ndarray
+
+    @property
+    def tick_s(self) -> float:
+        return self.tick_samples / k.NARROW_HZ
+
+    @property
+    def positive(self) -> np.ndarray:
+        return self.weights @ self.phases
+
+
+@dataclass(frozen=True, eq=False)
+class Sidebands:
+    """The complex sidebands over the supply line, by their distance from it."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    both: Spectrum
+
+    def around(self, index: int) -> tuple[float, float, complex]:
+        """The powers of the lower and of the upper sideband of a line, and their product."""
+        near = slice(max(index - self.both.cell, 0), index + self.both.cell + 1)
+        lower, upper = self.lower[near], self.upper[near]
+        return np.vdot(lower, lower).real, np.vdot(upper, upper).real, complex(lower @ upper)
+
+    def along(self, index: int, axis_rad: float) -> float:
+        """1 if a line moves the current's phasor to and fro on this axis, -1 if across it."""
+        lower, upper, product = self.around(index)
+        return float(2 * (product * np.exp(-2j * axis_rad)).real / (lower + upper + k.TINY_POWER))
+
+
+def demodulate(amps: np.ndarray, record: Record) -> Demodulated | None:
+    """`amps` is (1 or 3, samples) at NARROW_HZ. None if it holds too few cycles."""
+    head = amps[:, : k.ACQUIRE_SAMPLES]
+    window = hann(head.shape[1])
+    amps = amps - (head @ window / window.sum())[:, None]
+    head = amps[:, : k.ACQUIRE_SAMPLES]
+
+    loudest = head[int(((head**2).sum(axis=1) * _FAVOUR_FIRST[: len(head)]).argmax())]
+    spectrum = averaged(loudest, k.NARROW_HZ, k.NARROW_FFT, k.NARROW_FFT, k.NARROW_TOP_HZ)
+    line = spectrum.highest(k.MIN_SUPPLY_HZ, k.MAX_SUPPLY_HZ)
+    assert line is not None
+    carrier_hz = min(max(line.hz, k.MIN_SUPPLY_HZ), k.MAX_SUPPLY_HZ)
+    most_cycles = math.floor(amps.shape[1] * carrier_hz / k.NARROW_HZ / k.MIN_CYCLES - 0.05)
+    cycles = min(math.ceil(k.TICK_S * carrier_hz - 0.1), most_cycles)
+    if cycles < 1:
+        return None
+    length = nearest(cycles * k.NARROW_HZ / carrier_hz)
+
+    mixed = 2 * amps * np.exp(-2j * np.pi * carrier_hz / k.NARROW_HZ * np.arange(amps.shape[1]))
+    weights = _wiring(mixed[:, : len(window)] @ window, record)
+    if record.reversed_channel:
+        mixed[int(record.reversed_channel) - 1] *= -1
+
+    # A triangle over two runs of whole cycles rejects every harmonic twice over.
+    whole = amps.shape[1] // length * length
+    runs = mixed[:, :whole].reshape(len(amps), -1, length)
+    rising = runs @ (np.arange(length) / length)
+    phases = (rising[:, :-1] + (runs.sum(axis=2) - rising)[:, 1:]) / length
+    power = (amps[:, :whole] ** 2).sum(axis=0).reshape(-1, length).mean(axis=1) + k.TINY_POWER
+    record.rms_ratio = math.sqrt(power.max() / power.min())
+    record.supply_share = (np.abs(phases) ** 2).sum(axis=0).mean() / 2 / power.mean()
+
+    baseband = np.convolve(weights @ mixed, BASEBAND_FILTER, "valid")[:: k.BASEBAND_STEP]
+    return Demodulated(carrier_hz, length, phases, weights, baseband)
+
+
+_FAVOUR_FIRST = np.array([4.0, 2.0, 1.0])  # among equal channels, rounding must not choose
+
+
+def _wiring(phasors: np.ndarray, record: Record) -> np.ndarray:
+    """Find a reversed sensor and the phase order: three wires' currents add up to nothing."""
+    record.reversed_channel = record.swapped = 0
+    if len(phasors) == 1:
+        return np.ones(1, complex)
+    total = phasors.sum()
+    flipped = np.abs(total - 2 * phasors) ** 2
+    best = int(flipped.argmin())
+    # Turning round a channel that carries next to nothing proves nothing.
+    if flipped[best] < 0.2 * abs(total) ** 2 > 0.02 * (np.abs(phasors) ** 2).sum():
+        record.reversed_channel = best + 1
+        phasors = np.where(np.arange(3) == best, -phasors, phasors)
+    forward = TURN ** np.arange(3) / 3
+    record.swapped = float(abs(forward.conj() @ phasors) ** 2 > 1.2 * abs(forward @ phasors) ** 2)
+    return forward.conj() if record.swapped else forward
+
+
+def _trend(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted least-squares polynomial."""
+    terms = min(k.TREND_TERMS, len(values))
+    basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(values)), terms - 1)
+    return basis @ np.linalg.solve(basis.T * weights @ basis, basis.T * weights @ values)
+
+
+def track_supply(signal: Demodulated, record: Record) -> Sidebands | None:
+    """Follow the supply line, and take its drift out of the sidebands."""
+    positive = signal.positive
+    turns = np.angle(positive[1:] * positive[:-1].conj())
+    # Weighted as the power spectrum weights time, so that lines and supply refer to one another.
+    pace = np.average(turns, weights=hann(len(turns)) ** 2)
+    to_hz = 1 / (2 * np.pi * signal.tick_s)
+    record.supply_hz = signal.carrier_hz + pace * to_hz
+    size = np.abs(positive)
+    weights = hann(len(size))
+    level = float(np.average(size, weights=weights)) + k.TINY_POWER
+    record.current_amps = level / math.sqrt(2)
+    if record.seconds * k.NARROW_HZ < k.MIN_SPECTRUM_SAMPLES:
+        return None
+
+    angle = np.concatenate([[0], np.cumsum(turns - pace)])
+    slow_angle, slow_size = _trend(angle, weights), _trend(size / level, weights)
+    spread = np.average(np.diff(slow_angle) ** 2, weights=hann(len(turns)) ** 2)
+    record.supply_drift = math.sqrt(spread) * to_hz / record.supply_hz
+    record.load_drift = math.sqrt(np.average((slow_size - 1) ** 2, weights=weights))
+
+    # Turn the baseband back by the whole angle, then add its quick part as a plain signal:
+    # the sidebands stay linear, however far the supply has wandered.
+    count = len(signal.baseband)
+    place = (np.arange(count) * k.BASEBAND_STEP + k.BASEBAND_TAPS // 2) / signal.tick_samples - 1
+    tick = np.clip(place.astype(int), 0, len(size) - 2)
+    part = place - tick
+    back = np.exp(-1j * (np.angle(positive)[tick] + turns[tick] * part))
+    rest = 1j * (angle - slow_angle) - slow_size
+    ripple = signal.baseband * back / level + rest[tick] + np.diff(rest)[tick] * part
+
+    points = max(k.BASEBAND_FFT, 1 << (count - 1).bit_length())
+    rate_hz = k.NARROW_HZ / k.BASEBAND_STEP
+    spectrum = np.fft.fft(ripple * hann(count), points) * (2 / count)
+    bins = np.arange(nearest(k.BASEBAND_TOP_HZ * points / rate_hz))
+    lower, upper = spectrum[-bins], spectrum[bins]
+    hz = bins * rate_hz / points
+    # The supply wanders in phase alone, so near it phase counts only as far as size backs it.
+    in_size, in_phase = np.abs(upper + lower.conj()) ** 2, np.abs(upper - lower.conj()) ** 2
+    power = (in_size + np.minimum(in_phase, in_size * np.maximum(2, (hz / k.WANDER_HZ) ** 4))) / 2
+    power = np.where(hz < 4 * k.WANDER_HZ, power, (in_size + in_phase) / 2)
+    power = np.where(hz > k.UPPER_ONLY * record.supply_hz, 2 * np.abs(upper) ** 2, power)
+    both = Spectrum(power, rate_hz / points, rate_hz / count)
+
+    # The median of 31 places between the supply line and half way to DC.
+    places = (np.arange(2, 33) * (record.supply_hz / 64 / both.bin_hz)).astype(int)
+    record.noise_db = decibels(np.median(power[places]) / (1.5 * both.cell_hz))
+    return Sidebands(lower, upper, both)

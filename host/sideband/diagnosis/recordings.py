@@ -1,0 +1,111 @@
+"""From a recording at any rate to its record and its diagnosis."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sideband.analysis import Reason
+from sideband.diagnosis import constants as k
+from sideband.diagnosis.baseline import compared, nearest_in_load
+from sideband.diagnosis.charts import charts
+from sideband.diagnosis.findings import Diagnosis, explain
+from sideband.diagnosis.measures import Measured, measure_window
+from sideband.diagnosis.record import Record
+from sideband.diagnosis.rules import RULES, decide
+from sideband.errors import InputError
+from sideband.features.condition import Condition
+from sideband.nameplate import Nameplate
+from sideband.recordings import Recording, resample
+
+MIN_RATE_HZ = 250
+_STALL_S = 0.03  # longer than a clipped crest of the mains
+
+
+def _stalled(recording: Recording) -> bool:
+    """Whether all channels stand still at once, away from the rails, while current flows."""
+    samples, length = recording.samples, max(round(_STALL_S * recording.rate_hz), 4)
+    moves = np.flatnonzero((samples[:, 1:] != samples[:, :-1]).any(axis=0))
+    if len(moves) < 2:
+        return False
+    held = samples[0, moves[1:][np.diff(moves) > length]]
+    low, high = samples[0].min(), samples[0].max()
+    resting = np.abs(held - samples[0].mean()) < 0.02 * (high - low)
+    return bool((~resting & (held != low) & (held != high)).any())
+
+
+def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None) -> Measured:
+    """The whole recording as one window."""
+    samples = recording.samples
+    if len(samples) > 3:
+        raise InputError(
+            f"{recording.name} has {len(samples)} channels ({', '.join(recording.channel_names)}): "
+            "choose the phases of one motor with --channels"
+        )
+    if recording.rate_hz < MIN_RATE_HZ:
+        raise InputError(
+            f"{recording.name} has {recording.rate_hz:g} samples a second: "
+            f"a diagnosis needs the waveform, at {MIN_RATE_HZ} or more"
+        )
+    if len(samples) == 2:
+        recording = replace(recording, samples=np.vstack([samples, _third_phase(samples)]))
+    if recording.unit != "A":
+        nameplate = replace(nameplate, rated_amps=None)
+    condition = Condition.of_recording(recording)
+    if recording.seconds < k.MIN_CYCLES / k.MAX_SUPPLY_HZ:
+        record = Record(Reason.TOO_SHORT, seconds=recording.seconds, channels=len(samples))
+        return Measured(record, condition.rms_amps)
+    narrow = resample(recording, k.NARROW_HZ).samples
+    measured = measure_window(narrow, samples[0], recording.rate_hz, condition, nameplate, rpm)
+    if measured.record.condition != Reason.STOPPED and _stalled(recording):
+        measured.record.condition = Reason.STALLED
+    return measured
+
+
+def _third_phase(two: np.ndarray) -> np.ndarray:
+    """Two phases lie 120° apart. At 60°, one sensor is the wrong way round."""
+    first, second = two - two.mean(axis=1, keepdims=True)
+    return -first + (second if first @ second > 0 else -second)
+
+
+def baseline_record(recording: Recording, nameplate: Nameplate) -> Record:
+    """The record of a healthy recording. One that is unfit to compare with is an InputError."""
+    measured = measure(recording, nameplate)
+    decided = decide(measured.record)
+    if RULES[decided[2]].reason:
+        reason = (
+            explain(measured.record, decided, measured.rms_amps, "").findings["mechanical"].reason
+        )
+        raise InputError(f"{recording.name} cannot be a baseline: {reason}. Give another recording")
+    return measured.record
+
+
+def diagnose(
+    recording: Recording,
+    nameplate: Nameplate | None = None,
+    rpm: float | None = None,
+    baseline: Sequence[Recording | Record] = (),
+) -> Diagnosis:
+    """Name the faults that a motor's current shows, with no model.
+
+    `rpm` is the speed that a tachometer showed. `baseline` holds healthy recordings of the same
+    motor, or their `baseline_record`s; the one nearest in load is compared with. The recording is
+    judged as one window: beyond a minute or so, cut it up, or drift will smear its lines.
+    """
+    if rpm is not None and not (math.isfinite(rpm) and 1 <= rpm <= 60 * k.MAX_SUPPLY_HZ):
+        raise InputError(
+            f"rpm is {rpm:g}: give the shaft's speed, from 1 to {60 * k.MAX_SUPPLY_HZ:g}"
+        )
+    nameplate = nameplate or Nameplate()
+    measured = measure(recording, nameplate, rpm)
+    record = measured.record
+    # The baseline may have run at another speed, so it is not told this one.
+    baselines = [b if isinstance(b, Record) else baseline_record(b, nameplate) for b in baseline]
+    if baselines and record.current_amps > 0:
+        record = compared(record, nearest_in_load(record, baselines))
+    found = explain(record, decide(record), measured.rms_amps, recording.source, measured.episodes)
+    assumptions = found.assumptions
+    if len(recording.samples) == 2:
+        assumptions = [*assumptions, "two phases were given: the third is minus their sum"]
+    return replace(found, assumptions=assumptions, charts=charts(measured))

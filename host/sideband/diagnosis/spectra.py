@@ -1,0 +1,123 @@
+"""Power spectra, and the lines that stand out of them. Twin of firmware/dsp/measures_spectra.c."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sideband.diagnosis import constants as k
+
+
+def decibels(power: float) -> float:
+    return 10 * math.log10(power + k.TINY_POWER)
+
+
+def nearest(value: float) -> int:
+    """Halves round up, as in the firmware."""
+    return math.floor(value + 0.5)
+
+
+def hann(length: int) -> np.ndarray:
+    return 0.5 - 0.5 * np.cos(2 * np.pi * (np.arange(length) + 0.5) / length)
+
+
+@dataclass(frozen=True)
+class Line:
+    index: int  # of its highest bin
+    hz: float
+    power: float
+    prominence: float  # its peak over the floor around it
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Scaled so that a steady sine's peak is the square of its amplitude."""
+
+    power: np.ndarray
+    bin_hz: float
+    cell_hz: float
+    blocks: int = 1
+    supply_power: float = 1.0
+
+    @property
+    def top_hz(self) -> float:
+        return (len(self.power) - 1) * self.bin_hz
+
+    @property
+    def cell(self) -> int:
+        """In bins."""
+        return max(1, nearest(self.cell_hz / self.bin_hz))
+
+    @property
+    def significant(self) -> float:
+        """The prominence that noise does not reach."""
+        return 1 + k.PROMINENCE / math.sqrt(self.blocks)
+
+    def floor(self, index: int) -> float:
+        """The higher of the medians on either side, so that a slope is not taken for a line."""
+        offsets = np.arange(k.FLOOR_NEAR_CELLS, k.FLOOR_FAR_CELLS + 1) * self.cell
+        below, above = index - offsets, index + offsets
+        sides = below[below >= k.FLOOR_NEAR_CELLS * self.cell], above[above < len(self.power)]
+        medians = [np.sort(self.power[side])[len(side) // 2] for side in sides if len(side)]
+        least = k.LEAST_FLOOR * self.supply_power
+        return float(max(medians, default=self.power[index])) + least
+
+    def line_at(self, index: int) -> Line:
+        """The power and the centre of all that belongs to a peak, however drift has smeared it."""
+        peak, floor = float(self.power[index]), self.floor(index)
+        edge = min(k.LINE_EDGE * peak + floor, peak / 2)
+        total, moment = peak - edge + k.TINY_POWER, 0.0
+        for way in (-1, 1):
+            for offset in range(way, way * (k.LINE_MAX_CELLS * self.cell + 1), way):
+                at = index + offset
+                if not (0 <= at < len(self.power) and edge < self.power[at] <= peak):
+                    break
+                total += self.power[at] - edge
+                moment += (self.power[at] - edge) * offset
+        power = max(peak, total * self.bin_hz / (1.5 * self.cell_hz))  # Hann is 1.5 cells wide
+        return Line(index, float(index + moment / total) * self.bin_hz, float(power), peak / floor)
+
+    def bins(self, low_hz: float, high_hz: float) -> tuple[int, int]:
+        """The first and the last."""
+        last = min(nearest(high_hz / self.bin_hz), len(self.power) - 1)
+        return max(nearest(low_hz / self.bin_hz), 1), last
+
+    def highest(self, low_hz: float, high_hz: float) -> Line | None:
+        """Whatever is highest in a band, be it noise."""
+        first, last = self.bins(low_hz, high_hz)
+        if first > last:
+            return None
+        return self.line_at(first + int(self.power[first : last + 1].argmax()))
+
+    def lines(self, low_hz: float, high_hz: float, count: int = k.MAX_LINES) -> list[Line]:
+        """The significant lines of a band, highest first. A window's side lobe is none."""
+        first, last = self.bins(low_hz, high_hz)
+        power, reach = self.power, 2 * self.cell
+        at = np.arange(first, min(last, len(power) - 2) + 1)
+        peaks = at[(power[at] > power[at - 1]) & (power[at] >= power[at + 1])]
+        found: list[Line] = []
+        for index in peaks[np.argsort(-power[peaks], kind="stable")].tolist():
+            alone = power[index] >= power[max(index - reach, 0) : index + reach + 1].max()
+            if alone and power[index] >= self.significant * self.floor(index):
+                found.append(self.line_at(index))
+                if len(found) == count:
+                    break
+        return found
+
+
+def averaged(
+    samples: np.ndarray, rate_hz: float, size: int, period: int, top_hz: float
+) -> Spectrum:
+    """The mean over blocks of `size` samples, one each `period`. Too few samples are padded."""
+    length = min(size, len(samples))
+    blocks = np.lib.stride_tricks.sliding_window_view(samples, length)[::period]
+    blocks = (blocks - blocks.mean(axis=1, keepdims=True)) * hann(length)
+    bins = min(size // 2, math.floor(top_hz * size / rate_hz) + 1)
+    power = (np.abs(np.fft.rfft(blocks, size)[:, :bins]) ** 2).mean(axis=0)
+    power *= (4 / length) ** 2
+    top = int(power.argmax())  # the supply line
+    reach = 2 * nearest(size / length)
+    supply_power = power[max(top - reach, 0) : top + reach + 1].sum() * length / size / 1.5
+    return Spectrum(
+        power, rate_hz / size, rate_hz / length, len(blocks), supply_power + k.TINY_POWER
+    )
