@@ -1,7 +1,7 @@
 """Write simulated motors into a data set."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -63,7 +63,7 @@ def _columns(trial: Trial) -> dict[str, object]:
         "motor": trial.motor,
         "run": scenario.seed,
         "load": f"{scenario.load.share:.3f}",
-        **asdict(scenario.nameplate),
+        **scenario.nameplate.given,
         "supply": "inverter" if scenario.supply.inverter else "mains",
         "supply_hz": f"{scenario.supply_hz:.3f}",
         "slip": f"{scenario.slip:.5f}",
@@ -115,7 +115,7 @@ def simulate(
         recording = record(trial.scenario, seconds, rate_hz)
         recording = replace(
             recording,
-            samples=recording.samples[: chosen.phases],
+            samples=recording.samples[: chosen.phases].astype("float32"),
             channel_names=recording.channel_names[: chosen.phases],
         )
         append_recording(folder, recording, trial.scenario.label, **_columns(trial))

@@ -1,7 +1,7 @@
 """What is wrong with a motor, and how badly."""
 
 from dataclasses import dataclass
-from math import log10
+from math import floor, log10
 
 from sideband.simulator.checks import (
     Schedule,
@@ -28,6 +28,7 @@ ASYMMETRY_PER_BAR = 0.68
 
 # A rise in dB is counted from these lines (re rated current) on a motor whose own are weaker.
 _FAINTEST_DB = {"misalignment": -66.0, "bearing": -76.0}
+_DEEPEST = {"misalignment": 0.4, "bearing": 0.1}  # beyond, the rotor nears the stator
 
 
 def gap_swing(magnetising_pu: float, level_db: float) -> float:
@@ -59,8 +60,8 @@ class Fault:
             broken_bars=(0, 8),
             shorted_turns=(0, 0.5),
             contact_pu=(0, 10),
-            eccentricity=(0, 0.6),
-            bearing_pulse=(0, 0.1),
+            eccentricity=(0, _DEEPEST["misalignment"]),
+            bearing_pulse=(0, _DEEPEST["bearing"]),
         )
         check_schedule("Fault.schedule", self.schedule, 1)
 
@@ -92,8 +93,9 @@ def fault_size(motor: Motor, label: str, severity: float | str) -> dict[str, flo
     else:
         size = severity
     if label in _FAINTEST_DB:
-        check_range(f"the severity of {label}, in dB,", size, 0.1, 60)
         own, reference = _own_and_reference(motor, label)
+        most_db = floor(20 * log10(_DEEPEST[label] / reference))
+        check_range(f"the severity of {label} on this motor, in dB,", size, 0.1, most_db)
         return {name: reference * 10 ** (size / 20) - own}
     check_range(f"the severity of {label}", size, 0.001, 8 if label == "broken_bars" else 0.5)
     return {name: size}

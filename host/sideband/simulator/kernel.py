@@ -11,9 +11,9 @@ import numpy as np
 from numba import njit
 
 STEPS_PER_TICK = 10  # the slow inputs come once a tick, and are joined by straight lines
-MAX_ORDER = 13
+_POWERS = 13  # of the supply's phasor, from 0: in this frame the 11th and 13th are the 12th
 TORQUE_PER_GAP = 0.1  # ripple in the shaft's torque, for each unit of swing in the air gap
-STARTING_RESISTANCE = 0.03  # the skin effect gives even a low-slip rotor this much at standstill
+STARTING_RESISTANCE = 0.035  # the skin effect gives even a low-slip rotor this much at standstill
 _TINY = 1e-30  # keeps a stopped motor's decay out of the slow subnormal numbers
 
 
@@ -80,8 +80,7 @@ def advance(
     stator_flux, rotor_flux, speed, supply_rad, shaft_rad, bearing_rad = state[:6]
     loop_current, loop_volts, loop_flux, stator_slope, rotor_slope, acceleration = state[6:]
     step = m.step_s * m.base_rad_s
-    middle = (MAX_ORDER + 1) // 3
-    triples = np.ones(2 * middle + 1, np.complex128)  # powers of the supply's phasor cubed
+    powers = np.ones(_POWERS, np.complex128)
     for n in range(amps.shape[1]):
         tick = n // STEPS_PER_TICK
         late = (n - tick * STEPS_PER_TICK) / STEPS_PER_TICK
@@ -96,13 +95,13 @@ def advance(
         supply = complex(cos(supply_rad), sin(supply_rad))
         backward = (supply * supply).conjugate()
         voltage = volts * (1 + m.unbalance * backward)
-        cubed = supply * supply * supply
-        for k in range(middle):
-            triples[middle + k + 1] = triples[middle + k] * cubed
-            triples[middle - k - 1] = triples[middle + k + 1].conjugate()
+        powers[1] = supply
+        for k in range(2, _POWERS):
+            powers[k] = powers[k // 2] * powers[k - k // 2]
         ripple = 0j
         for k in range(len(lines)):
-            ripple += lines[k] * triples[middle + (orders[k] - 1) // 3]
+            power = powers[abs(orders[k] - 1)]
+            ripple += lines[k] * (power if orders[k] > 0 else power.conjugate())
             lines[k] *= turns[k]
         ripple *= distortion
 
@@ -154,7 +153,7 @@ def advance(
 
         # Fluxes and speed, one step on.
         slip_frequency = frequency - speed
-        skin = min(max(2 * (abs(slip_frequency) - 0.15), 0.0), 1.0)
+        skin = min(max(2 * (abs(slip_frequency) - 0.1), 0.0), 1.0)
         cage = m.rotor_resistance + skin * max(STARTING_RESISTANCE - m.rotor_resistance, 0.0)
         rotor_drop = cage * ((1 + broken) * rotor_current + rotor_skew * rotor_current.conjugate())
         new_stator = voltage - m.stator_resistance * current - 1j * frequency * stator_flux

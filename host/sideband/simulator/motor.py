@@ -22,7 +22,7 @@ class Bearing:
     def __post_init__(self) -> None:
         check_choice("Bearing.worn", self.worn, ("outer", "inner", "ball"))
         check_fields(
-            self, balls=(3, 40), ball_to_pitch=(0.05, 0.5), skid=(0, 0.05), roughness=(0, 0.1)
+            self, balls=(3, 40), ball_to_pitch=(0.05, 0.5), skid=(0, 0.05), roughness=(0, 0.02)
         )
 
     @property
@@ -74,7 +74,7 @@ class Motor:
             friction=(0, 0.2),
             rotor_asymmetry=(0, 0.1),
             stator_asymmetry=(0, 0.1),
-            eccentricity=(0, 0.3),
+            eccentricity=(0, 0.1),
             slotting=(0, 0.2),
             nameplate_slip_error=(-0.5, 0.5),
         )
@@ -95,4 +95,6 @@ class Motor:
             rated_amps=float(f"{self.rated_amps:.3g}"),
             rated_hz=self.rated_hz,
             rotor_bars=self.rotor_bars,
+            bearing_balls=self.bearing.balls,
+            bearing_ratio=round(self.bearing.ball_to_pitch, 3),
         )

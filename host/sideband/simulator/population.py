@@ -10,7 +10,7 @@ from sideband.simulator.fault import ASYMMETRY_PER_BAR, LABELS, PHASES, Fault, g
 from sideband.simulator.motor import Bearing, Motor
 from sideband.simulator.scenario import MAX_SEED, Load, Scenario
 from sideband.simulator.sensor import Sensor
-from sideband.simulator.supply import HARMONIC_ORDERS, Inverter, Supply
+from sideband.simulator.supply import Inverter, Supply
 
 MIN_KW = 0.37
 SENSOR_KW = 3.0  # up to here, even a faulty motor's current fits the sensor
@@ -44,7 +44,7 @@ def _motor(rng: np.random.Generator, max_kw: float) -> Motor:
         stator_resistance_pu=0.055 * kw**-0.3 * rng.uniform(0.8, 1.2),
         inertia_s=0.03 * kw**0.3 * _log_uniform(rng, 1.5, 10),
         friction=rng.uniform(0.01, 0.03),
-        rotor_asymmetry=_log_uniform(rng, 0.02, 0.3) * ASYMMETRY_PER_BAR / max(bars, 34),
+        rotor_asymmetry=_log_uniform(rng, 0.04, 0.4) * ASYMMETRY_PER_BAR / max(bars, 34),
         stator_asymmetry=_log_uniform(rng, 0.001, 0.01),
         eccentricity=float(shaft_line) * gap_swing(magnetising, rng.uniform(-64, -45)),
         slotting=float(slot_line) * _log_uniform(rng, 0.003, 0.03),
@@ -63,7 +63,7 @@ def _motor(rng: np.random.Generator, max_kw: float) -> Motor:
 
 
 def _harmonics(rng: np.random.Generator, fifth: float) -> tuple[tuple[int, float], ...]:
-    return tuple((n, fifth * (5 / n) ** 1.5 * rng.uniform(0.4, 1)) for n in HARMONIC_ORDERS)
+    return tuple((n, fifth * (5 / n) ** 1.5 * rng.uniform(0.4, 1)) for n in (5, 7, 11, 13))
 
 
 def random_mains(rng: np.random.Generator, nominal_hz: float, max_unbalance: float) -> Supply:
@@ -74,7 +74,11 @@ def random_mains(rng: np.random.Generator, nominal_hz: float, max_unbalance: flo
         volts_drift=rng.uniform(0.0003, 0.002),
         unbalance=rng.uniform(0, max_unbalance),
         unbalance_angle_rad=rng.uniform(0, tau),
-        harmonics=_harmonics(rng, rng.uniform(0.005, 0.03)),
+        harmonics=(
+            (2, _log_uniform(rng, 5e-5, 5e-4)),
+            (3, _log_uniform(rng, 5e-4, 6e-3)),
+            *_harmonics(rng, rng.uniform(0.005, 0.03)),
+        ),
     )
 
 

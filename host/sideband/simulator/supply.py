@@ -8,7 +8,7 @@ import numpy as np
 
 from sideband.simulator.checks import check_choice, check_fields, check_range, check_times
 
-HARMONIC_ORDERS = (5, 7, 11, 13)
+HARMONIC_ORDERS = tuple(range(2, 14))
 
 
 class Line(NamedTuple):
@@ -84,8 +84,8 @@ class Supply:
         check_times("Supply.stops_s", times_s[:-1] if times_s[-1:] == [inf] else times_s)
 
     def lines(self, volts_pu: float) -> list[Line]:
-        """All of the voltage but the fundamental. The 5th and the 11th turn backwards."""
-        lines = [Line(n if n % 3 == 1 else -n, 0.0, share) for n, share in self.harmonics]
+        """All of the voltage but the fundamental. Harmonics 2, 5, 8 and 11 turn backwards."""
+        lines = [Line(-n if n % 3 == 2 else n, 0.0, share) for n, share in self.harmonics]
         return lines + (self.inverter.lines(volts_pu) if self.inverter else [])
 
     def running(self, time_s: np.ndarray) -> np.ndarray:
