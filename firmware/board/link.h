@@ -19,7 +19,7 @@ typedef struct {
     bool (*busy)(void);
 } link_t;
 
-extern const link_t uart_link;
+extern const link_t uart_link, usb_link;
 
 /* The links of this board, ended by NULL. A reply leaves by the link that its request came by. */
 extern const link_t *const links[];

@@ -134,4 +134,5 @@ __attribute__((section(".vectors"), used)) static void (*const vectors[IRQ(IRQ_C
     [IRQ(IRQ_ADC)] = sampler_overrun_isr,
     [IRQ(IRQ_USART2)] = uart_idle_isr,
     [IRQ(IRQ_DMA2_Stream0)] = sampler_block_isr,
+    [IRQ(IRQ_OTG_FS)] = BOARD_NATIVE_USB ? usb_isr : NULL,
 };

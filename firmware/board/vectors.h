@@ -9,5 +9,6 @@ void sampler_overrun_isr(void);
 void uart_idle_isr(void);
 void uart_received_isr(void);
 void uart_sent_isr(void);
+void usb_isr(void);
 
 #endif

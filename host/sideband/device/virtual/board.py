@@ -10,6 +10,8 @@ from sideband.device.virtual import feeds
 from sideband.device.virtual.counters import Counters
 from sideband.device.virtual.feeds import Feed
 from sideband.device.virtual.process import EmulatorProcess
+from sideband.device.virtual.usb import UsbCable
+from sideband.errors import InputError
 from sideband.sampling import Calibration
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ class Options:
     seed: int
     crystal: bool
     realtime: bool
-    link: str
+    usb: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class VirtualBoard:
 
     If the firmware does what silicon would not forgive, the port closes, and every method raises
     the reason, as does leaving the `with` block. `seed` decides the noise and the serial number.
+    The link is USB on a board that has it.
     """
 
     def __init__(
@@ -60,16 +63,21 @@ class VirtualBoard:
         seed: int = 0,
         crystal: bool = True,
         realtime: bool = False,
-        link: Literal["uart", "usb"] = "uart",
+        link: Literal["uart", "usb"] | None = None,
     ) -> None:
-        self._rail_volts = board_type(board_id).rail_volts
+        board = board_type(board_id)
+        if link == "usb" and not board.native_usb:
+            raise InputError(f"the {board_id} has no USB port of its own: use the UART")
+        usb = board.native_usb and link != "uart"
+        self._rail_volts = board.rail_volts
         self._sensor = sensor
         # Clients know a virtual board, and so mark its data, by how its unique ID begins.
         unique_id = b"VIRTUAL" + hashlib.sha256(f"{board_id} {seed}".encode()).digest()[:5]
         flash = Path(flash_file) if flash_file else None
         content = Path(elf).read_bytes()
-        options = Options(content, board_id, flash, unique_id, seed, crystal, realtime, link)
+        options = Options(content, board_id, flash, unique_id, seed, crystal, realtime, usb)
         self._process = EmulatorProcess("board")
+        self.usb = UsbCable(self._process.ask)
         try:
             self.url: str = self._ask("start", options, self._prepare(feed))
         except BaseException:

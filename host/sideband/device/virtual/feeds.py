@@ -111,7 +111,7 @@ def _seam(recording: "Recording") -> int:
     line_hz = supply_hz(recording)
     if line_hz is None or recording.seconds * line_hz < 4 * _PHASE_CYCLES:
         return 0
-    period, length = RATE_HZ / line_hz, recording.samples.shape[1]
+    period = RATE_HZ / line_hz
     width = round(_PHASE_CYCLES * period)
     kernel = np.hanning(width) * np.exp(-2j * np.pi * np.arange(width) / period)
     first, last = recording.samples[:, :width] @ kernel, recording.samples[:, -width:] @ kernel

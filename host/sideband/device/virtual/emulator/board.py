@@ -12,7 +12,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from sideband.device.boards import board_type
 from sideband.device.virtual import feeds
 from sideband.device.virtual.board import Options, Snapshot
 from sideband.device.virtual.counters import Counters
@@ -22,6 +21,7 @@ from sideband.device.virtual.emulator.feed import Feed
 from sideband.device.virtual.emulator.peripherals.flash import FLASH_BYTES
 from sideband.device.virtual.emulator.port import Port
 from sideband.device.virtual.emulator.program import Program
+from sideband.device.virtual.usb import UsbRequest
 from sideband.errors import DeviceError, InputError, SidebandError
 from sideband.sampling import RATE_HZ
 
@@ -143,9 +143,7 @@ class Service:
     def start(self, options: Options, parts: list[feeds.Part]) -> str:
         self._rng, self._realtime = np.random.default_rng(options.seed), options.realtime
         program, flash = Program(options.elf), _open_flash(options.flash_file)
-        board, feed = board_type(options.board_id), self._feed(parts, math.inf)
-        self._chip = Chip(program, board, flash, options.unique_id, feed)
-        self._chip.crystal = options.crystal
+        self._chip = Chip(program, flash, self._feed(parts, math.inf), options)
         self._port = Port(self._chip.wire, self._doorbell)
         self.power_on()
         self._follow_wall_clock()
@@ -235,6 +233,24 @@ class Service:
 
     def damage_line(self, to_board: float, to_host: float, seed: int) -> None:
         self._chip.wire.damage(to_board, to_host, seed)
+
+    def usb_request(self, request: UsbRequest) -> bytes | None:
+        host = self._chip.usb_host
+        if not host.present:
+            raise DeviceError("the virtual board is not on the USB bus")
+        host.requests.append(request)
+        host.plan()
+        self._run(1, lambda: not host.answers)
+        return host.answers.pop() if host.answers else None
+
+    def usb_plug(self, plugged: bool) -> None:
+        self._chip.usb_plugged = plugged and self._chip.uses_usb
+        self._chip.usb_host.restart()
+        self._settle()
+
+    def usb_set_reading(self, reading: bool) -> None:
+        self._chip.usb_reading = reading
+        self._chip.usb_host.plan()
 
 
 if __name__ == "__main__":

@@ -9,18 +9,19 @@ import numpy as np
 import unicorn
 from unicorn import arm_const as arm
 
-from sideband.device.boards import BoardType
-from sideband.device.virtual.board import Mode
+from sideband.device.boards import board_type
+from sideband.device.virtual.board import Mode, Options
 from sideband.device.virtual.emulator import layout
 from sideband.device.virtual.emulator.core import Core
 from sideband.device.virtual.emulator.exceptions import Exceptions
 from sideband.device.virtual.emulator.feed import Feed
-from sideband.device.virtual.emulator.peripherals import adc, clocks, system, timers
+from sideband.device.virtual.emulator.peripherals import adc, clocks, otg, system, timers
 from sideband.device.virtual.emulator.peripherals.base import EPSILON_S, Peripheral, Register
 from sideband.device.virtual.emulator.peripherals.dma import Dma
 from sideband.device.virtual.emulator.peripherals.flash import Cells, Flash
 from sideband.device.virtual.emulator.peripherals.gpio import Gpio
 from sideband.device.virtual.emulator.peripherals.usart import Usart
+from sideband.device.virtual.emulator.peripherals.usb_host import UsbHost
 from sideband.device.virtual.emulator.program import FLASH, RAM, Program
 from sideband.device.virtual.emulator.violations import (
     BootloaderEntered,
@@ -35,15 +36,13 @@ PIN_HISTORY = 100_000
 _ROM, _ROM_BYTES = 0x1FFF_0000, 0x8000
 _BOOTLOADER = (0x2000_3000, _ROM + 0x101)  # its stack and entry: made up, like the rest of it
 _UNIQUE_ID, _VREFINT_CAL = 0x1FFF_7A10, 0x1FFF_7A2A
-_REGISTER_SPACE = ((0x4000_0000, 0x8_0000), (0x5000_0000, 0x4_0000), (0xE000_0000, 0x10_0000))
+_REGISTER_SPACE = ((0x4000_0000, 0x8_0000), (0x5000_0000, 0x1000), (0xE000_0000, 0x10_0000))
 _UNDEFINED_INSTRUCTION = 1 << 16  # in CFSR
 
 
 class Chip:
-    def __init__(
-        self, program: Program, board: BoardType, flash: mmap.mmap, unique_id: bytes, feed: Feed
-    ) -> None:
-        self.board, self.feed, self.wire = board, feed, Wire()
+    def __init__(self, program: Program, flash: mmap.mmap, feed: Feed, options: Options) -> None:
+        self.board, self.feed, self.wire = board_type(options.board_id), feed, Wire()
         self.cells = Cells(flash)
         self.cells.upload({at - FLASH: part for at, part in program.contents.items()})
         self.core = core = Core(program, flash, mmap.mmap(-1, RAM_BYTES))
@@ -51,12 +50,15 @@ class Chip:
         core.on_denied = self._denied
         core.uc.mem_map(_ROM, _ROM_BYTES, unicorn.UC_PROT_READ)
         core.uc.mem_write(_ROM, struct.pack("<2I", *_BOOTLOADER))
-        core.uc.mem_write(_UNIQUE_ID, unique_id)
+        core.uc.mem_write(_UNIQUE_ID, options.unique_id)
         core.uc.mem_write(_VREFINT_CAL, struct.pack("<H", adc.vrefint_count(3.3)))
         for base, size in _REGISTER_SPACE:
             core.uc.mmio_map(base, size, self._read, base, self._write, base)
+        fifos = (otg.FIFOS, otg.ENDPOINTS * otg.FIFO_STRIDE)
+        core.uc.mmio_map(*fifos, self._read_fifo, None, self._write_fifo, None)
         self._fresh_core = core.uc.context_save()
-        self.crystal = True
+        self.crystal, self.usb_reading = options.crystal, True
+        self.usb_plugged = self.uses_usb = options.usb
         self.button_pressed = self.hung = self.asleep = False
         self.mode: Mode = "off"
         self.boots = 0
@@ -76,12 +78,15 @@ class Chip:
         self.timer, self.systick = timers.Timer(self), timers.SysTick(self)
         self.watchdog, self.adc = timers.Watchdog(self), adc.Adc(self)
         self.adc_common = adc.AdcCommon(self, "C_ADC", 0x4001_2300, self.adc.clock)
-        self.usart = self.link = Usart(self, self.wire)
-        self._timed: list[Peripheral] = [self.adc, self.usart, self.systick, self.watchdog]
+        self.otg = otg.Otg(self)
+        self.usart = Usart(self, Wire() if self.uses_usb else self.wire)
+        self.usb_host = UsbHost(self, self.wire if self.uses_usb else Wire())
+        self.link = self.usb_host if self.uses_usb else self.usart
+        self._timed: list[Peripheral] = [self.adc, self.link, self.systick, self.watchdog]
         self.peripherals: list[Peripheral] = [
             *(*self._timed, self.timer, self.adc_common, Dma(self, 1), Dma(self, 2)),
             *(self.nvic, self.scb, system.Dwt(self), self.rcc, self.flash, self.pwr, self.syscfg),
-            *self.ports.values(),
+            *(*self.ports.values(), self.otg, self.usart if self.uses_usb else self.usb_host),
         ]
         self._registers = {
             peripheral.base + register.layout.offset: (peripheral, register)
@@ -107,7 +112,7 @@ class Chip:
         self.state.cycles += round(seconds * self._hz)
 
     def before_clock_change(self) -> None:
-        for peripheral in (*self._timed, self.timer):
+        for peripheral in (self.systick, self.timer):
             peripheral.catch_up()
 
     def after_clock_change(self) -> None:
@@ -226,6 +231,19 @@ class Chip:
             peripheral, register = self._find(base + offset, size)
             peripheral.write(register, value)
         except Exception as error:
+            self.core.abort(error)
+
+    def _read_fifo(self, _: object, offset: int, size: int, __: object) -> int:
+        try:
+            return self.otg.read_fifo(size)
+        except Violation as error:
+            self.core.abort(error)
+            return 0
+
+    def _write_fifo(self, _: object, offset: int, size: int, value: int, __: object) -> None:
+        try:
+            self.otg.write_fifo(offset // otg.FIFO_STRIDE, size, value)
+        except Violation as error:
             self.core.abort(error)
 
     def _denied(self, access: int, address: int, size: int, value: int) -> bool:

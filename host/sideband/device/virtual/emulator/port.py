@@ -20,7 +20,7 @@ class Port:
     def hang_up(self) -> None:
         if self._client:
             self._client.close()
-        self._client = None
+        self._client, self._wire.is_open = None, False
         self._wire.to_host.clear()
 
     def flush(self) -> None:
@@ -33,12 +33,13 @@ class Port:
             waiting.clear()  # what the PC wrote before it left is still to be read
 
     def poll(self, timeout_s: float | None, present: bool) -> bool:
-        """Wait for the PC, and say whether it sent anything. An absent board takes no calls."""
-        wire, client = self._wire, self._client
-        if client and not present:
+        """Wait for the PC, and say whether it did anything. An absent board takes no calls."""
+        wire = self._wire
+        if wire.vanished or not present:
             self.flush()
             self.hang_up()
-            client = None
+            wire.vanished = False
+        client = self._client
         readers = [self._doorbell, self._listener]
         if client and len(wire.to_board) < _BUFFER_BYTES:
             readers.append(client)
@@ -52,8 +53,10 @@ class Port:
                     wire.send(data)
                     return True
             self.hang_up()
-        elif self._listener in readable and (not client or client in readers):
+            return True
+        if self._listener in readable and (not client or client in readers):
             self._accept(present and not client)
+            return True
         return False
 
     def _accept(self, welcome: bool) -> None:
@@ -62,6 +65,6 @@ class Port:
             if welcome:
                 caller.setblocking(False)
                 caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-                self._client = caller
+                self._client, self._wire.is_open = caller, True
             else:
                 caller.close()

@@ -7,7 +7,13 @@ class Wire:
     def __init__(self) -> None:
         self.to_board, self.to_host = bytearray(), bytearray()
         self.awaits_reply = False  # the board has sent nothing since the PC last did
+        self.is_open = self.vanished = False
         self.damage(0, 0, 0)
+
+    def vanish(self) -> None:
+        """The PC loses the port."""
+        self.to_board.clear()
+        self.vanished, self.awaits_reply = True, False
 
     def damage(self, to_board: float, to_host: float, seed: int) -> None:
         """From now on, change or drop these shares of the bytes."""

@@ -8,6 +8,7 @@ A write that sets any other bit stops the run, as does any access to another reg
 import math
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from sideband.device.virtual.emulator.violations import Violation
@@ -34,7 +35,7 @@ def parse(table: str) -> list[Layout]:
     layouts = []
     words = table.split()
     starts = [at for at, word in enumerate(words) if word.startswith("0x")]
-    for at, stop in zip(starts, [*starts[1:], len(words) + 1], strict=True):
+    for at, stop in pairwise([*starts, len(words) + 1]):
         offset, _, reset = words[at].partition("=")
         fields, modelled, read_only = {}, 0, 0
         for word in words[at + 1 : stop - 1]:

@@ -31,6 +31,7 @@ class Rcc(Peripheral):
     PLLCFGR 0x04=0x24003010 PLLM:0+6 PLLN:6+9 PLLP:16+2 PLLSRC:22 PLLQ:24+4
     CFGR 0x08 SW:0+2 SWS:2+2! PPRE1:10+3 PPRE2:13+3
     CIR 0x0C CSSF:7! CSSC:23
+    AHB2RSTR 0x14 OTGFSRST:7
     AHB1ENR 0x30 GPIOAEN:0 GPIOBEN:1 GPIOCEN:2 GPIODEN:3 DMA1EN:21 DMA2EN:22
     AHB2ENR 0x34 OTGFSEN:7
     APB1ENR 0x40 TIM2EN:0 USART2EN:17 PWREN:28
@@ -131,6 +132,9 @@ class Rcc(Peripheral):
                 peripheral.clocked_from = self.chip.state.cycles + 3
 
     wrote_AHB1ENR = wrote_AHB2ENR = wrote_APB1ENR = wrote_APB2ENR = _wrote_enables
+
+    def wrote_AHB2RSTR(self, old: Any) -> None:
+        self.require(not self.AHB2ENR.OTGFSEN, "a reset of OTG_FS in use is not modelled")
 
     def wrote_CSR(self, old: Any) -> None:
         if self.CSR.RMVF:

@@ -58,7 +58,7 @@ class Stream:
     def _require(self, condition: object, message: str) -> None:
         self._dma.require(condition, f"stream {self._number} {message}")
 
-    def wrote(self, register: Register, old: Any) -> None:
+    def wrote(self, register: Any, old: Any) -> None:
         cr = self.cr
         if register is cr:
             if old.EN and not cr.EN:
