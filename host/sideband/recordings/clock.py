@@ -63,8 +63,8 @@ class Clock:
         quantum = min(_quantum(stamps), self.column.resolution or math.inf)
         quantum = max(quantum, 2 * np.spacing(np.abs(stamps).max()))
         # Stamps that all step by their last digit are exact: a longer step there is a gap.
-        mixed = np.mean(np.abs(steps - usual) > quantum / 2) > 0.01
-        expected = step if mixed or self.step else usual
+        mixed = np.count_nonzero(np.abs(steps - usual) > quantum / 2) > max(5, len(steps) / 100)
+        expected = step if mixed or self.step or not usual else usual
         slack = quantum if mixed or not 0.5 <= quantum / expected <= 1.5 else 0.0
         misses = np.abs(steps - expected)
         if misses.max() > slack + _JITTER_STEPS * expected:

@@ -103,6 +103,8 @@ def labelled_by_folder(folder: Path) -> list[dict[str, str]]:
 
 
 def _entry(row: dict[str, str], locator: Locator, defaults: dict[str, Any]) -> Entry:
+    if not row["file"]:
+        raise InputError("the row names no file: name one, or delete the row")
     path = locator.find(row["file"])
     if path is None:
         raise InputError(f"there is no file {row['file']!r}: correct the row, or delete it")

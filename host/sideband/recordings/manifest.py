@@ -148,7 +148,7 @@ def one_spelling(values: list[str]) -> list[str]:
     usual = {
         identity: form
         for identity, form in sorted(
-            counts, key=lambda f: (counts[f], f[1].islower(), -len(f[1]), f[1])
+            counts, key=lambda f: (counts[f], f[1].isascii(), f[1].islower(), -len(f[1]), f[1])
         )
     }
     return [usual[forms[value][0]] for value in values]

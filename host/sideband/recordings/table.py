@@ -107,7 +107,8 @@ class ArrayTable(SlicedTable):
 
 def not_a_number(where: str, column: Column, cell: str) -> InputError:
     held = f"holds {cell[:40]!r}, which is not a finite number" if cell else "is empty"
-    return InputError(f"{where}: {column} {held}. Mend it, or keep the rows on one side of it")
+    named = f"column {column.number}" + (f" ({column.name})" if column.name else "")
+    return InputError(f"{where}: {named} {held}. Mend it, or keep the rows on one side of it")
 
 
 def _counting_from(first: int) -> Where:

@@ -12,6 +12,7 @@ SOURCE_KEY = "sideband source"
 
 _SIDE_ROWS = 40  # some scopes write their settings beside the first samples
 _HEADING_ROWS = 12
+_UNIT_KEY = re.compile(r"(vertical|horizontal|time|[xyvh])?units?(label)?:?|xdimension")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def read_headings(lines: list[str], layout: Layout) -> Headings:
     for at, (name, unit) in enumerate(split_units(named)):
         kind = layout.kinds[at : at + 1] or "-"
         if kind in "nc" or (kind == "-" and name):
-            unit = _cell(units, at).strip("()[] ") or unit
+            unit = _cell(units, at).strip("()[]- ") or unit
             columns.append(Column(at + 1, name, unit, clock=kind == "c"))
             if kind == "n":
                 columns[-1].resolution = _resolution([cells[at] for cells in layout.sample])
@@ -67,18 +68,23 @@ def _names_and_units(above: list[list[str]], layout: Layout) -> tuple[list[str],
             continue
         if layout.separator == SPACES and len(cells) != len(layout.kinds):
             continue
+        if 0 not in numeric and _UNIT_KEY.fullmatch(key(cells[0])):
+            continue
         if not units and _are_units(own):
             units = cells
             continue
         numbered = (units or cells is above[-1]) and _are_numbered(own)
         complete = len(own) == len(numeric) or not _cell(cells, numeric[0])
-        if complete and (numbered or kind_of(own[-1]) == "t"):
+        alike = len(own) > 1 and len(set(own)) == 1  # a setting that the channels share
+        if complete and not alike and (numbered or kind_of(own[-1]) == "t"):
             return cells, units
     return units, units if _are_units([cell for cell in units if len(cell) > 1]) else []
 
 
 def _is_unit(cell: str) -> bool:
-    return bool(parse_unit(cell) or re.fullmatch(r"[(\[].*[)\]]|°.?|%|deg ?[CF]?|rpm|N ?m|g", cell))
+    return bool(
+        parse_unit(cell) or re.fullmatch(r"[(\[].*[)\]]|°.?|%|-|deg ?[CF]?|rpm|N ?m|g", cell)
+    )
 
 
 def _are_units(cells: list[str]) -> bool:
@@ -120,7 +126,7 @@ def _add_stated_units(columns: list[Column], rows: list[list[str]], layout: Layo
     numeric = [column for column in columns if column.number - 1 in layout.numeric]
     for cells in rows:
         name = key(cells[0])
-        if not re.fullmatch(r"(vertical|horizontal|time|[xyvh])?units?(label)?:?|xdimension", name):
+        if not _UNIT_KEY.fullmatch(name):
             continue
         units = [cell for cell in cells[1:] if kind_of(cell) == "t"]
         along_time = re.match("h|x|time", name)
@@ -141,6 +147,8 @@ def _add_stated_units(columns: list[Column], rows: list[list[str]], layout: Layo
 
 def _resolution(cells: list[str]) -> float | None:
     """The last digit, of numbers that are all printed to the same one."""
+    if not any(cell.endswith("0") for cell in cells):
+        return None
     found = [re.fullmatch(r"[-+]?\d*[.,](\d+)", cell) for cell in cells]
     decimals = {len(match[1]) if match else None for match in found}
     return 10.0**-digits if len(decimals) == 1 and (digits := decimals.pop()) else None

@@ -8,7 +8,7 @@ from functools import cache
 
 from sideband.errors import InputError
 from sideband.recordings.limits import check_columns
-from sideband.recordings.quantities import NUMBER
+from sideband.recordings.quantities import NUMBER, plain
 
 SPACES = " "
 TIME_OF_DAY = r"(?:(\d{1,2}):)?(\d{1,2}):(\d{2})(?:[.,:](\d+))?"
@@ -56,6 +56,7 @@ def split(line: str, separator: str) -> list[str]:
 def kind_of(cell: str) -> str:
     if not cell:
         return "-"
+    cell = cell if cell.isascii() else plain(cell)
     return "n" if _NUMBER.fullmatch(cell) else "c" if _CLOCK.fullmatch(cell) else "t"
 
 
@@ -173,7 +174,7 @@ def _first_row(lines: list[str], separator: str, kinds: str) -> int:
         first = split(lines[line], separator)[0]
         named = kinds[0] != "t" and kind_of(first) == "t" and not _DAMAGED.fullmatch(first)
         wide = len(split(lines[line], separator)) > numeric[-1]
-        if sound(line) or (wide and not named and any(cells(line))):
+        if sound(line) or (wide and not named and re.search(r"\d", lines[line])):
             start = line
     return start + _numbers_the_columns(cells(start), cells(longest[-1]))
 

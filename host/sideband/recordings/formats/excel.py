@@ -18,7 +18,7 @@ from sideband.recordings.table import Table
 def open_table(path: Path, variable: str | None) -> Table:
     if zipfile.is_zipfile(path):
         _check_size(path)
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
         if variable or len(book.sheet_names) == 1:
             return _sheet(book, pick(book.sheet_names, variable, "sheet"))
         tables = {}

@@ -49,7 +49,7 @@ class TextTable(Table):
             head += file.read(len(head) % 2)  # the other half of a line end in UTF-16
             more = bool(file.read(1))
         text, self._encoding = decode(head)
-        if "\0" in text[:1024].rstrip("\0"):
+        if text[:1024].rstrip("\0").count("\0") > 3 or text[1:4:2] == "\0\0":
             raise InputError(
                 "is not text, or is UTF-16 without a byte-order mark: save it as CSV in UTF-8, "
                 "or see the manual for other formats"

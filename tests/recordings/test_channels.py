@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from sideband.errors import InputError
+from sideband.recordings import read_recording
+
+
+@pytest.fixture
+def csv(saved):
+    def save(head, *columns):
+        return saved([head, *(",".join(map(str, row)) for row in zip(*columns, strict=True))])
+
+    return save
+
+
+@pytest.fixture
+def scope(csv, currents):
+    return csv("t,CH1,CH2,CH3,CH4\ns,mV,mV,mV,V", np.arange(1500) / 1e3, *currents(), currents()[0])
+
+
+def test_an_ambiguous_choice_lists_what_was_found(scope):
+    with pytest.raises(InputError, match=r"2 CH1 \[mV\], .*5 CH4 \[V\]. Choose with --channels"):
+        read_recording(scope)
+
+
+@pytest.mark.parametrize("channels", ["ch3, CH1", "4,2", [4, "CH1"]])
+def test_channels_go_by_name_or_number_in_the_order_given(channels, scope, currents):
+    recording = read_recording(scope, channels=channels)
+    assert (recording.channel_names, recording.unit) == (("CH3", "CH1"), "V")
+    np.testing.assert_allclose(recording.samples, currents()[[2, 0]] / 1000)
+
+
+def test_scale_is_amperes_per_volt_whatever_the_prefix(scope, currents):
+    recording = read_recording(scope, channels="a=CH1,b=CH4", scale="100,-2")
+    assert (recording.channel_names, recording.unit) == (("a", "b"), "A")
+    np.testing.assert_allclose(recording.samples, currents()[0] * [[0.1], [-2]])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"channels": "CH9"}, "no column 'CH9'. --channels can take: 2 CH1"),
+        ({"channels": "t"}, "no samples in column 't'"),
+        ({"channels": "2,CH1"}, "twice"),
+        ({"channels": "2,3,4", "scale": "0,5"}, "--scale takes"),
+        ({"channels": "2", "scale": "ten"}, "--scale takes"),
+        ({"channels": "2", "rate_hz": float("nan")}, "--rate must be above zero"),
+    ],
+)
+def test_bad_options_are_named(options, message, scope):
+    with pytest.raises(InputError, match=message):
+        read_recording(scope, **options)
+
+
+def test_voltages_are_not_taken_for_currents(csv, currents):
+    with pytest.raises(InputError, match="voltages and no current"):
+        read_recording(csv("Va,Vb,Vc", *currents()), 1000)
+
+
+def test_two_motors_are_ambiguous(csv, currents):
+    with pytest.raises(InputError, match="does not say which"):
+        read_recording(csv("M1 Ia,M1 Ib,M1 Ic,M2 Ia,M2 Ib,M2 Ic", *currents(), *currents()), 1000)
+
+
+@pytest.mark.parametrize("phases", [1, 3])
+@pytest.mark.parametrize("times", [2, 40])
+def test_a_stalled_logger_is_named(phases, times, csv, currents):
+    stalled = np.repeat(currents(200)[:phases], times, axis=1)
+    with pytest.raises(InputError, match=f"{1 - 1 / times:.0%} of its rows repeat"):
+        read_recording(csv("", *stalled), 1000)
+
+
+def test_one_freeze_is_named(csv, currents):
+    samples = currents()
+    samples[:, 700:800] = samples[:, 700:701]
+    with pytest.raises(InputError, match="line 702: the same row is repeated 100 times"):
+        read_recording(csv("ia,ib,ic", *samples), 1000)
+
+
+STILL = {
+    "stopped": lambda x: 0 * x,
+    "stops": lambda x: x * (np.arange(x.shape[1]) < 700),
+    "clipped": lambda x: x.clip(-0.5, 0.5),
+    "one clipped phase": lambda x: x[:1].clip(-0.5, 0.5),
+    "dead phase": lambda x: x * [[0], [1], [1]],
+    "few bits": lambda x: (np.sin(np.arange(x.shape[1])[None] / 100) * 20).round(),
+    "slow wave": lambda x: np.sin(np.arange(x.shape[1]) / 1000 + np.arange(3)[:, None]),
+}
+
+
+@pytest.mark.parametrize("name", STILL)
+def test_a_current_that_truly_stands_still_is_read(name, csv, currents):
+    samples = STILL[name](currents())
+    np.testing.assert_array_equal(read_recording(csv("", *samples), 1000).samples, samples)

@@ -1,0 +1,212 @@
+import gzip
+import os
+import subprocess
+import sys
+import zipfile
+from datetime import datetime, timedelta
+
+import h5py
+import nptdms
+import numpy as np
+import polars as pl
+import pytest
+import scipy.io
+import soundfile
+import xlsxwriter
+
+from sideband.errors import InputError
+from sideband.recordings import Recording, limits, read_recording, write_recording
+from sideband.recordings.formats import SUFFIXES
+
+NAMES = ("ia", "ib", "ic")
+TIMES = np.arange(1500) / 1000
+
+
+def as_csv(x):
+    return pl.DataFrame({"t": TIMES, **dict(zip(NAMES, x, strict=True))}).write_csv().encode()
+
+
+def zipped(path, data):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("run.csv", data)
+
+
+def workbook(path, x, times=TIMES, sheets=("Run",)):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm:ss.000"}) as book:
+        book.add_worksheet("Notes").write_row(0, 0, ["Pump", 7])
+        for name in sheets:
+            sheet = book.add_worksheet(name)
+            sheet.write(0, 0, "Pump 7,\nMarch")
+            sheet.write_row(2, 1, ["Time", *NAMES])
+            for at, column in enumerate([times, *x]):
+                sheet.write_column(3, 1 + at, column)
+
+
+def hdf5(path, x):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.create_dataset("run/current", data=x, compression="gzip")
+        file["run/Fs"] = [[1000.0]]
+        file["run/note"] = np.zeros((2000, 1), np.uint16)
+        file["run/note"].attrs["MATLAB_class"] = np.bytes_("char")
+
+
+def tdms(path, x, increments=(1e-3,) * 3):
+    channels = [
+        nptdms.ChannelObject("run", name, 1000 * row, {"wf_increment": step, "unit_string": "mA"})
+        for name, row, step in zip(NAMES, x, increments, strict=True)
+    ]
+    with nptdms.TdmsWriter(path) as writer:
+        writer.write_segment(channels)
+
+
+def comtrade(path, x):
+    channels = [f"{n + 1},I{p},{p},,A,1e-5,0,0,-999999,999999,1,1,P" for n, p in enumerate("ABC")]
+    stamp = "01/03/2024,10:00:00.000000"
+    lines = ["Süd,1,1999", "3,3A,0D", *channels, "60", "1", "1000,1500", stamp, stamp, "ASCII", "1"]
+    path.write_bytes("\r\n".join(lines).encode("latin-1"))
+    rows = np.c_[np.arange(1500) + 1, TIMES * 1e6, x.T * 1e5].round()
+    np.savetxt(path.with_suffix(".DAT"), rows, "%d", ",")
+
+
+def stamps():
+    return [datetime(2024, 3, 1, 12) + timedelta(milliseconds=n) for n in range(1500)]
+
+
+WRITERS = {
+    "a.csv.gz": lambda path, x: path.write_bytes(gzip.compress(as_csv(x))),
+    "a.zip": lambda path, x: zipped(path, as_csv(x)),
+    "a.xlsx": workbook,
+    "dates.xlsx": lambda path, x: workbook(path, x, stamps()),
+    "a.WAV": lambda path, x: soundfile.write(path, x.T, 1000, "DOUBLE"),
+    "rows.npy": lambda path, x: np.save(path, np.vstack([TIMES, x])),
+    "columns.npy": lambda path, x: np.save(path, np.c_[TIMES, x.T]),
+    "fields.npy": lambda path, x: np.save(path, np.rec.fromarrays([TIMES, *x], names="t,ia,ib,ic")),
+    "a.npz": lambda path, x: np.savez_compressed(path, i=x, fs=1000, about=np.array({}, object)),
+    "vectors.mat": lambda path, x: scipy.io.savemat(
+        path, {"Ic": x[2], "Va": 99 * x[0], "Ia": x[0], "Ib": x[1], "time": TIMES, "who": "x"}
+    ),
+    "structure.mat": lambda path, x: scipy.io.savemat(
+        path, {"run": {"data": x.T, "dt": 1e-3, "gains": [1, 2, 3]}}, do_compression=True
+    ),
+    "v73.mat": hdf5,
+    "a.tdms": tdms,
+    "a.cfg": comtrade,
+    "a.parquet": lambda path, x: pl.DataFrame(
+        {"at": stamps(), "motor": "m", **dict(zip(NAMES, x, strict=True))}
+    ).write_parquet(path),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_gives_the_rate_and_the_amperes(name, tmp_path, currents):
+    WRITERS[name](tmp_path / name, currents())
+    before = set(tmp_path.iterdir())
+    recording = read_recording(tmp_path / name)
+    assert (recording.rate_hz, recording.unit) == (1000, "A")
+    np.testing.assert_allclose(recording.samples, currents(), atol=1e-9)
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_file_cut_in_half_is_refused_or_told(name, tmp_path, currents, caplog):
+    path = tmp_path / name
+    WRITERS[name](path, currents())
+    victim = path.with_suffix(".DAT") if name == "a.cfg" else path
+    os.truncate(victim, victim.stat().st_size // 2)
+    try:
+        read_recording(path)
+    except InputError as error:
+        assert name in str(error)
+    else:
+        assert "cut off" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_noise_is_refused_in_any_format(suffix, tmp_path):
+    path = tmp_path / f"noise{suffix}"
+    path.write_bytes(np.random.default_rng(1).bytes(5000))
+    with pytest.raises(InputError, match="noise"):
+        read_recording(path, 1000)
+
+
+def test_variables_and_sheets_are_listed_and_chosen(tmp_path, currents):
+    scipy.io.savemat(tmp_path / "a.mat", {"before": currents(seed=1).T, "after": currents().T})
+    workbook(tmp_path / "a.xlsx", currents(), sheets=("before", "after"))
+    for path in (tmp_path / "a.mat", tmp_path / "a.xlsx"):
+        with pytest.raises(InputError, match=r"Found: before, after\. Choose with --variable"):
+            read_recording(path, 1000)
+        np.testing.assert_allclose(read_recording(path, 1000, variable="After").samples, currents())
+
+
+def test_channels_at_different_rates_are_not_mixed(tmp_path, currents):
+    tdms(tmp_path / "a.tdms", currents(), (1e-3, 1e-3, 5e-4))
+    with pytest.raises(InputError, match="ic at 2000 Hz"):
+        read_recording(tmp_path / "a.tdms")
+    assert read_recording(tmp_path / "a.tdms", channels="ic").rate_hz == 2000
+
+
+def test_nan_in_an_array_is_named(tmp_path, currents):
+    samples = currents()
+    samples[1, 77] = np.nan
+    np.save(tmp_path / "a.npy", samples)
+    with pytest.raises(InputError, match=r"sample 78: column 2 \(ib\) holds 'nan'"):
+        read_recording(tmp_path / "a.npy", 1000)
+
+
+ZEROS = np.zeros((3, 800_000))
+SWELLING = {
+    "a.gz": lambda path: path.write_bytes(gzip.compress(b"1,2,3\n" * 800_000)),
+    "a.zip": lambda path: zipped(path, b"1,2,3\n" * 800_000),
+    "a.npz": lambda path: np.savez_compressed(path, ZEROS),
+    "a.mat": lambda path: scipy.io.savemat(path, {"s": {"x": ZEROS}}, do_compression=True),
+    "a.h5": lambda path: hdf5(path, ZEROS),
+    "a.parquet": lambda path: pl.DataFrame(np.zeros(3_000_000)).write_parquet(path),
+}
+
+
+@pytest.mark.parametrize("name", SWELLING)
+def test_a_file_that_swells_is_refused(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNCHECKED_BYTES", 1 << 20)
+    SWELLING[name](tmp_path / name)
+    with pytest.raises(InputError, match="unpacks to more than 200 times"):
+        read_recording(tmp_path / name, 1000)
+
+
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", 1)
+        sheet.write("ZZ900000", 1)
+    with pytest.raises(InputError, match="reaches cell ZZ900000"):
+        read_recording(tmp_path / "a.xlsx")
+
+
+def test_too_many_values_are_refused(tmp_path, currents, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_VALUES", 4000)
+    (tmp_path / "a.csv").write_bytes(as_csv(currents()))
+    with pytest.raises(InputError, match="at most 4,000 are read at once"):
+        read_recording(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.csv"])
+def test_what_is_written_is_read_back_exactly(name, tmp_path, currents):
+    written = Recording(currents() / 3, 10_000, ("u", "v", "w"), "A", "virtual")
+    write_recording(tmp_path / name, written)
+    read = read_recording(tmp_path / name)
+    assert (read.rate_hz, read.channel_names, read.source) == (10_000, ("u", "v", "w"), "virtual")
+    np.testing.assert_array_equal(read.samples, written.samples)
+
+
+def test_a_later_format_of_ours_is_refused(tmp_path):
+    np.savez(tmp_path / "a.npz", sideband_format=2)
+    with pytest.raises(InputError, match="format 2"):
+        read_recording(tmp_path / "a.npz")
+
+
+def test_reading_and_resampling_a_csv_loads_no_other_formats_library(tmp_path, currents):
+    (tmp_path / "a.csv").write_bytes(as_csv(currents()))
+    code = (
+        "import sys; from sideband.recordings import *; resample(read_recording(sys.argv[1]), 800);"
+        "print(*{'scipy', 'h5py', 'pandas', 'matplotlib', 'soundfile'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.csv"]).strip()

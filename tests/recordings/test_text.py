@@ -1,0 +1,279 @@
+"""Tables as instruments, people and spreadsheets write them. All are made up here."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from sideband.errors import InputError
+from sideband.recordings import read_blocks, read_recording
+from sideband.recordings.formats import text
+
+ABC = "{a:.5f},{b:.5f},{c:.5f}"
+TABS = ABC.replace(",", "\t")
+TIMED = "{t:.3f}," + ABC
+
+
+def table(head, row, samples, rate_hz=1000.0):
+    start = datetime(2024, 3, 1, 23, 59, 59, 500_000)
+    rows = []
+    for n, (a, b, c) in enumerate(samples.T):
+        t = n / rate_hz
+        when = start + timedelta(seconds=t)
+        times = {"n": n, "t": t, "ms": t * 1e3, "us": t * 1e6, "epoch": 1.7e9 + t, "when": when}
+        others = {"ma": a * 1e3, "mb": b * 1e3, "mc": c * 1e3, "v": 325 * np.cos(377 * t)}
+        rows.append(row.format(a=a, b=b, c=c, milli=when.microsecond // 1000, **times, **others))
+    return head.splitlines() + rows
+
+
+LAYOUTS = {
+    "plain": ("time,ia,ib,ic", TIMED),
+    "no header": ("", TIMED),
+    "reversed": ("ic,ib,ia,time", "{c},{b},{a},{t}"),
+    "time last, no header": ("", ABC + ",{t}"),
+    "units row": ("t,R,Y,B\nms,A,A,A", "{ms:.0f}," + ABC),
+    "dashes for units": ("time,ia,ib,ic\n-,-,-,-", TIMED),
+    "units in brackets": ("Time [µs],I1 [mA],I2 [mA],I3 [mA]", "{us:.0f},{ma},{mb},{mc}"),
+    "units as suffixes": ("time_ms,ia_mA,ib_mA,ic_mA", "{ms:g},{ma},{mb},{mc}"),
+    "units after a slash": ("t / ms,IU / A,IV / A,IW / A", "{ms:g}," + ABC),
+    "letters that are units": ("t,U,V,W", TIMED),
+    "phases in brackets": ("t,Current (A),Current (B),Current (C)", TIMED),
+    "phases as suffixes": ("t,Phase A,Phase B,Phase C", TIMED),
+    "voltages": ("t,Va,Vb,Vc,Ia,Ib,Ic,In", "{t},{v},{v},{v}," + ABC + ",0.1"),
+    "voltage by unit": ("t,CH1,CH2,CH3,CH4\ns,V,A,A,A", "{t},{v}," + ABC),
+    "other quantities": ("t,x1,x2,x3,Speed,Torque", TIMED + ",1715,{v}"),
+    "index and time": ("Sample,Time,L1,L2,L3", "{n}," + TIMED),
+    "pandas": (",time,ia,ib,ic", "{n}," + TIMED),
+    "pandas array": ("0,1,2,3", TIMED),
+    "numpy": ("# time ia ib ic", "{t:.18e} {a:.18e} {b:.18e} {c:.18e}"),
+    "aligned": ("  Time (s)   Ia (A)   Ib (A)   Ic (A)", "{t:10.3f} {a:10.5f} {b:10.5f} {c:10.5f}"),
+    "padded": ("time , ia , ib , ic", "{t:.3f} , {a} , {b} , {c} "),
+    "bars": ("time|ia|ib|ic", TIMED.replace(",", "|")),
+    "quoted": ('"time","ia","ib","ic"', '"{t}","{a}","{b}","{c}"'),
+    "trailing separator": ("time,ia,ib,ic,", TIMED + ","),
+    "comments": ("time,ia,ib,ic,note", TIMED + ",running at 1.5 kW"),
+    "epoch": ("timestamp,ia,ib,ic", "{epoch:.6f}," + ABC),
+    "epoch in ms": ("timestamp,ia,ib,ic", "1700000{n:06}," + ABC),
+    "iso past midnight": ("stamp,ia,ib,ic", "{when:%Y-%m-%dT%H:%M:%S.%f}Z," + ABC),
+    "american": ("Time,ia,ib,ic", "{when:%m/%d/%Y %I:%M:%S.%f %p}," + ABC),
+    "date apart": ("Date\tTime\tia\tib\tic", "{when:%d.%m.%Y\t%H:%M:%S,%f}\t" + TABS),
+    "date apart, by spaces": ("", "{when:%Y-%m-%d %H:%M:%S.%f} {a} {b} {c}"),
+    "minutes and seconds": ("Time,ia,ib,ic", "{when:%M:%S.%f}," + ABC),
+    "whole seconds": ("Time,ia,ib,ic", "{when:%H:%M:%S}," + ABC),
+    "logger": (
+        'Vendor,"Acme"\nSampling interval,1ms\nTotal data points,1500\nAMP settings\n'
+        "CH,Signal,Input,Range,Span\nCH1,a,DC,10,5\nCH2,b,DC,10,5\nData\n"
+        "Number,Date&Time,ms,CH1,CH2,CH3,Alarm\nNO.,Time,ms,A,A,A,A1234",
+        "{n},{when:%Y/%m/%d %H:%M:%S},{milli}," + ABC + ",LLLL",
+    ),
+    "rate in a comment": ("# fs = 1 kHz, gain = 2\nia,ib,ic", ABC),
+    "rate above no header": ("Sample Rate (Hz),1000", ABC),
+    "grouped rate": ("Sample rate: 1,000 S/s\nia\tib\tic", TABS),
+    "rate with a unit cell": ("SampleRate,1,kSa/s\nPoints,1500\nia,ib,ic", ABC),
+    "start and increment": ("X,CH1,CH2,CH3,Start,Increment,\nSequence,A,A,A,-1,1e-3", "{n}," + ABC),
+    "settings above columns": (
+        '"TraceName","CH1","CH2","CH3"\n"BlockSize",1500,1500,1500\n"VUnit","A","A","A"\n'
+        '"HResolution",1.0E-03,1.0E-03,1.0E-03\n"HUnit","s","s","s"\n"Time","1:02:03","1:02:03",""',
+        "," + ABC,
+    ),
+    "scope": (
+        "Model,XS100\nFirmware,1.2\n\nHorizontal Units,s,,\nSample Interval,0.001,,\n"
+        "Record Length,1500,,\nVertical Units,A,A,A\nVertical Scale,1,1,1\n,,,\nLabel,,,\n"
+        "TIME,CH1,CH2,CH3",
+        "{t:.4e}," + ABC,
+    ),
+    "numbered channels": ("x-axis,1,2,3\nsecond,Ampere,Ampere,Ampere", "{t:+.6E}," + ABC),
+    "numbered channels, no units": ("x-axis,1,2,3", "{t:+.6E}," + ABC),
+    "title": ("Pump 7, 12 March 2024\n\n,Stator,,\ntime,ia,ib,ic", TIMED),
+    "long preamble": ("".join(f"Setting {n},{n}.5\n" for n in range(900)) + "t,a,b,c", TIMED),
+    "lvm": (
+        "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\n\nChannels\t3\t\t\n"
+        "Samples\t1500\t1500\t1500\nY_Unit_Label\tAmps\tAmps\tAmps\nX0\t0\t0\t0\n"
+        "Delta_X\t0.001\t0.001\t0.001\n***End_of_Header***\nX_Value\tai0\tai1\tai2\tComment",
+        "\t" + TABS,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_table_is_found_by_its_shape(name, saved, currents):
+    recording = read_recording(saved(table(*LAYOUTS[name], currents(3000))))
+    assert (recording.rate_hz, recording.unit) == (1000, "A")
+    np.testing.assert_allclose(recording.samples, currents(3000), atol=1e-9)
+
+
+def german(content):
+    return content.replace(",", ";").replace(".", ",")
+
+
+RESAVED = {
+    "crlf": lambda s: s.replace("\n", "\r\n"),
+    "cr": lambda s: s.replace("\n", "\r"),
+    "cr cr lf": lambda s: s.replace("\n", "\r\r\n"),
+    "double spaced": lambda s: s.replace("\n", "\n\n"),
+    "no last line end": str.rstrip,
+    "empty rows at the end": lambda s: s + ",,,\n,,,\n\n \n",
+    "padded with zeros": lambda s: s + "\0" * 300,
+    "decimal commas": german,
+    "decimal commas and tabs": lambda s: german(s).replace(";", "\t"),
+    "decimal commas and spaces": lambda s: german(s).replace(";", " "),
+    "decimal commas in quotes": lambda s: "".join(
+        '"' + german(line).replace(";", '","') + '"\n' for line in s.splitlines()
+    ),
+    "separator line": lambda s: "sep=;\n" + german(s),
+    "typographic minus": lambda s: s.replace("-", "−"),
+    "full-width digits": lambda s: s.replace("0.000,", "０．０００,", 1),
+    "footer": lambda s: s + "Total,1,2,3\nEnd of data\n",
+}
+
+
+@pytest.mark.parametrize("name", RESAVED)
+def test_a_file_saved_another_way_gives_the_same_samples(name, saved, currents):
+    content = "\n".join(table("time,ia,ib,ic", TIMED, currents())) + "\n"
+    recording = read_recording(saved(RESAVED[name](content)))
+    assert recording.rate_hz == 1000
+    np.testing.assert_array_equal(recording.samples, currents())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("head", ["t (µs),Ström 1,Ström 2,Ström 3", ""])
+def test_encodings(encoding, head, saved, currents):
+    lines = table(head, "{us:.0f}," + ABC if head else TIMED, currents(6000))
+    recording = read_recording(saved(lines, encoding=encoding))
+    assert (recording.rate_hz, recording.channel_names[0]) == (1000, "Ström 1" if head else "ia")
+    np.testing.assert_array_equal(recording.samples, currents(6000))
+
+
+@pytest.mark.parametrize("head", ["", "Strom"])
+def test_one_column_with_decimal_commas_is_not_two(head, saved, currents):
+    lines = [german(line) for line in table(head, "{a:.5f}", currents())]
+    np.testing.assert_array_equal(read_recording(saved(lines), 1000).samples, currents()[:1])
+
+
+def test_an_index_beside_counts_is_not_a_decimal_comma(saved):
+    counts = np.random.default_rng(0).integers(100, 4000, 500)
+    recording = read_recording(saved([f"{n},{c}" for n, c in enumerate(counts)]), 1000)
+    np.testing.assert_array_equal(recording.samples, [counts])
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "form"),
+    [(12800, ".4f"), (1024, ".3f"), (7680, ".4f"), (10000, ".3f"), (3000, ".6f"), (12800, ".5g")],
+)
+def test_rounded_times_give_the_true_rate(rate_hz, form, saved, currents):
+    samples = currents(2 * rate_hz, rate_hz)
+    lines = [f"{n / rate_hz:{form}},{a}" for n, a in enumerate(samples[0])]
+    assert read_recording(saved(["time,ia", *lines])).rate_hz == rate_hz
+
+
+def changed(line, content):
+    return lambda lines: [*lines[: line - 1], *content, *lines[line:]]
+
+
+FAULTS = {
+    "line 701: a gap": changed(701, []),
+    "line 300: a gap": lambda lines: lines[:299] + lines[900:],
+    "line 702: a repeated row": lambda lines: lines[:701] + lines[700:],
+    "line 1502: time runs backwards": lambda lines: lines + lines[1:],
+    "uneven steps": lambda lines: [x for n, x in enumerate(lines) if n < 700 or n % 3],
+    r"line 701: column 3 \(ib\) is empty": changed(701, ["0.699,1.0,,1.0"]),
+    "line 701: .* holds 'NaN'": changed(701, ["0.699,1.0,NaN,1.0"]),
+    "line 2: .* holds '#DIV/0!'": changed(2, ["0.000,#DIV/0!,1.0,1.0"]),
+    "line 4: .* holds 'ERROR'": changed(4, ["ERROR"]),
+    "line 701 is ragged: it has 3 cells": changed(701, ["0.699,1.0,1.0"]),
+    "line 701 is ragged: it has 5 cells": changed(701, ["0.699,1,5,1.0,1.0"]),
+    "line 701: .* overload": changed(701, ["0.699,1.0,9.9e37,1.0"]),
+    r"line 2: column 4 \(ic\) is empty": lambda lines: (
+        lines[:1] + [line.rpartition(",")[0] + "," for line in lines[1:]]
+    ),
+    "no table of numbers": lambda lines: lines[:1],
+    "a line of over 64 kB": lambda lines: [",".join(lines * 4)],
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_fault_is_named_with_its_line(message, saved, currents):
+    with pytest.raises(InputError, match=f"run.csv: .*{message}"):
+        read_recording(saved(FAULTS[message](table("time,ia,ib,ic", TIMED, currents()))))
+
+
+def test_every_tenth_row_missing_is_not_a_slower_rate(saved, currents):
+    lines = table("time,ia,ib,ic", "{t:.6f}," + ABC, currents())
+    with pytest.raises(InputError, match="a gap"):
+        read_recording(saved([line for n, line in enumerate(lines) if n % 10 != 5]))
+
+
+def test_a_rate_that_shifts_by_a_hundredth_is_uneven(saved, currents):
+    times = np.cumsum(np.where(np.arange(1500) < 700, 1e-3, 1.01e-3))
+    with pytest.raises(InputError, match="uneven steps"):
+        read_recording(saved(["t,ia", *map("{},{}".format, times, currents()[0])]))
+
+
+def test_slight_jitter_is_read_and_told(saved, currents, caplog):
+    times = np.arange(1500) * 1000 + np.random.default_rng(0).integers(0, 100, 1500)
+    path = saved(["micros,ia", *map("{},{}".format, times, currents()[0])])
+    assert read_recording(path).rate_hz == 1000
+    assert "jitters" in caplog.text
+
+
+def test_a_gap_in_an_index_is_named(saved, currents):
+    lines = table("Sample,ia,ib,ic", "{n}," + ABC, currents())
+    with pytest.raises(InputError, match="line 900: a gap"):
+        read_recording(saved(lines[:899] + lines[905:]), 1000)
+
+
+@pytest.mark.parametrize("lost", [2, 9, 20])
+def test_a_cut_off_last_line_is_left_out_and_told(lost, saved, currents, caplog):
+    content = "\n".join(table("time,ia,ib,ic", TIMED, currents()))
+    np.testing.assert_array_equal(
+        read_recording(saved(content[:-lost])).samples, currents()[:, :-1]
+    )
+    assert "line 1501" in caplog.text
+
+
+def test_a_repeated_header_is_passed_only_where_times_vouch_for_the_join(saved, currents):
+    lines = table("time,ia,ib,ic", TIMED, currents())
+    recording = read_recording(saved([*lines[:800], "", "Segment,2", lines[0], *lines[800:]]))
+    np.testing.assert_array_equal(recording.samples, currents())
+    lines = table("ia,ib,ic", ABC, currents())
+    with pytest.raises(InputError, match="line 1502: a second table"):
+        read_recording(saved(lines + lines), 1000)
+
+
+def test_empty_rows_without_times_are_a_gap(saved, currents):
+    lines = table("ia,ib,ic", ABC, currents())
+    with pytest.raises(InputError, match="line 801: a gap of 5 empty rows"):
+        read_recording(saved(lines[:800] + [",,"] * 5 + lines[805:]), 1000)
+
+
+def test_the_rate_is_needed_and_must_not_contradict_the_times(saved, currents):
+    with pytest.raises(InputError, match="no time column: give --rate"):
+        read_recording(saved(table("ia,ib,ic", ABC, currents())))
+    with pytest.raises(InputError, match="1000 Hz, which contradicts the 1024 Hz"):
+        read_recording(saved(table("time,ia,ib,ic", TIMED, currents())), 1024)
+
+
+def test_times_with_no_unit_are_not_guessed_at(saved, currents):
+    path = saved(table("time,ia,ib,ic", "{ms:.1f}," + ABC, currents(), 5000))
+    with pytest.raises(InputError, match="steps by 0.2 but states no unit"):
+        read_recording(path)
+    assert read_recording(path, 5000).rate_hz == 5000
+    with pytest.raises(InputError, match="contradicts"):
+        read_recording(path, 4000)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_blocks_join_up_to_the_whole_across_pieces(encoding, saved, currents, monkeypatch):
+    monkeypatch.setattr(text, "_PIECE_BYTES", 20_000)
+    lines = table("time,ia,ib,ic", TIMED, currents(7300))
+    blocks = list(read_blocks(saved(lines, encoding=encoding), seconds=2))
+    assert [block.seconds for block in blocks] == [2, 2, 2, 1.3]
+    np.testing.assert_array_equal(np.hstack([block.samples for block in blocks]), currents(7300))
+
+
+def test_a_gap_is_found_on_either_side_of_a_seam(saved, currents, monkeypatch):
+    monkeypatch.setattr(text, "_PIECE_BYTES", 2000)
+    lines = table("time,ia,ib,ic", TIMED, currents(300))
+    for lost in range(60, 72):
+        with pytest.raises(InputError, match=f"line {lost + 1}: a gap"):
+            list(read_blocks(saved(lines[:lost] + lines[lost + 1 :]), seconds=0.1))
