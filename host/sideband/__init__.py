@@ -5,6 +5,7 @@ from typing import Any
 
 # Name -> module. Loaded on first use, so that the command line starts quickly.
 _EXPORTS = {
+    "compile_model": "sideband.compiler",
     "Recording": "sideband.recordings",
     "diagnose": "sideband.diagnosis",
     "SidebandError": "sideband.errors",
@@ -19,7 +20,12 @@ _EXPORTS = {
     "connect": "sideband.device.connect",
     "load_model": "sideband.model",
     "predict": "sideband.model.predict",
+    "train": "sideband.training",
+    "evaluate": "sideband.training",
+    "study": "sideband.training",
+    "load_recipe": "sideband.training",
     "verify": "sideband.device.verify",
+    "export": "sideband.device.export",
 }
 
 __all__ = list(_EXPORTS)

@@ -9,5 +9,9 @@ class InputError(SidebandError, ValueError):
     """A file, data set, model or option that cannot be used."""
 
 
+class TimingError(InputError):
+    """A file that can be parsed, but whose samples are not evenly spaced: stalls, jitter, gaps."""
+
+
 class DeviceError(SidebandError):
     """A board, port or build tool that does not do its part."""

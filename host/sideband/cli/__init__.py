@@ -10,7 +10,13 @@ from sideband.errors import SidebandError
 
 # Each is the module of that name here, and its `command`.
 COMMANDS: list[str] = [
+    "export",
+    "diagnose",
     "verify",
+    "train",
+    "evaluate",
+    "study",
+    "recipe",
     "predict",
     "collect",
     "simulate",

@@ -1,0 +1,103 @@
+"""The windows of a long recording, and the one verdict that they add up to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sideband.diagnosis.findings import Diagnosis, Finding
+from sideband.diagnosis.rules import FINDINGS
+
+_FLAGS = ("alarm", "watch")  # the worst first
+# Among so many windows, a single flagged one is likelier a disturbance than a fault.
+_MANY_WINDOWS = 6
+
+
+@dataclass(frozen=True)
+class Window:
+    start_s: float
+    diagnosis: Diagnosis
+
+
+def windows_of(diagnoses: Iterable[Diagnosis]) -> list[Window]:
+    """Consecutive diagnoses in flat memory: only the latest of each outcome keeps its spectra."""
+    windows: list[Window] = []
+    latest: dict[tuple[str, ...], int] = {}
+    start_s = 0.0
+    for diagnosis in diagnoses:
+        outcome = tuple(finding.state for finding in diagnosis.findings.values())
+        if outcome in latest:
+            old = windows[latest[outcome]]
+            windows[latest[outcome]] = replace(old, diagnosis=replace(old.diagnosis, charts=[]))
+        latest[outcome] = len(windows)
+        windows.append(Window(start_s, diagnosis))
+        start_s += diagnosis.seconds
+    return windows
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def _passing(name: str, windows: list[Window]) -> set[int]:
+    """The windows flagged once, between judged ones that are not. A brief short is not such."""
+    if len(windows) < _MANY_WINDOWS:
+        return set()
+    judged = [at for at, w in enumerate(windows) if w.diagnosis.findings[name].state != "unknown"]
+    flags = [False, *(windows[at].diagnosis.findings[name].flagged for at in judged), True]
+    return {
+        at
+        for at, before, flagged, after in zip(judged, flags, flags[1:], flags[2:], strict=False)
+        if flagged and not before and not after
+        if not (name == "stator" and windows[at].diagnosis.episodes)
+    }
+
+
+def _telling(states: dict[int, str], running: int) -> int:
+    """The window that speaks for all: the latest of the worst. `ok` needs half of the running."""
+    latest = {state: at for at, state in states.items()}
+    for state in _FLAGS:
+        if state in latest:
+            return latest[state]
+    if "ok" in latest and 2 * list(states.values()).count("ok") >= running:
+        return latest["ok"]
+    return latest.get("unknown", max(states))
+
+
+def summary(windows: list[Window]) -> Diagnosis:
+    """Each finding at its worst, with the supply, speed and spectra of the telling window."""
+    if len(windows) == 1:
+        return windows[0].diagnosis
+    running = [w for w in windows if w.diagnosis.state != "stopped"] or windows
+    findings: dict[str, Finding] = {}
+    notes, left_out = [], set()
+    for name in FINDINGS:
+        passing = _passing(name, running)
+        states = {at: w.diagnosis.findings[name].state for at, w in enumerate(running)}
+        at = _telling({at: s for at, s in states.items() if at not in passing}, len(running))
+        findings[name] = finding = running[at].diagnosis.findings[name]
+        if finding.flagged:
+            flagged = [w for w in running if w.diagnosis.findings[name].flagged]
+            when = f"in {len(flagged)} of {len(windows)} windows, from {clock(flagged[0].start_s)}"
+            findings[name] = replace(finding, reason=f"{finding.reason} ({when})")
+        elif passing:
+            times = ", ".join(clock(running[at].start_s) for at in sorted(passing))
+            notes.append(f"{name} was flagged in lone windows ({times}): taken as disturbances")
+        left_out |= {(name, at) for at in passing}
+    counted = {
+        at: window.diagnosis.state
+        for at, window in enumerate(running)
+        if window.diagnosis.state not in _FLAGS
+        or any(f.flagged and (n, at) not in left_out for n, f in window.diagnosis.findings.items())
+    }
+    shown = running[_telling(counted, len(running))]
+    notes.append(f"supply, speed and spectra are of the window from {clock(shown.start_s)}")
+    episodes = [(w.start_s + a, w.start_s + b) for w in windows for a, b in w.diagnosis.episodes]
+    flags = [state for state in _FLAGS if any(f.state == state for f in findings.values())]
+    return replace(
+        shown.diagnosis,
+        state=flags[0] if flags else shown.diagnosis.state,
+        findings=findings,
+        assumptions=[*shown.diagnosis.assumptions, *notes],
+        episodes=episodes,
+        seconds=windows[-1].start_s + windows[-1].diagnosis.seconds,
+    )

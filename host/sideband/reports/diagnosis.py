@@ -1,0 +1,107 @@
+"""The page that `diagnose --report` writes: the verdict first, then what it rests on."""
+
+import math
+from datetime import date
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sideband.diagnosis import FINDINGS, Chart
+from sideband.diagnosis.telling import FINDING_TITLES, SOURCE_NOTES, evidence_rows, facts, headline
+from sideband.reports.page import COLOURS, Plot, Section, Table, plot, render
+
+if TYPE_CHECKING:
+    from sideband.diagnosis.survey import Survey
+
+_STATE_COLOURS = {"ok": "#1a7f4b", "watch": "#c98a00", "alarm": "#c5281c", "unknown": "#c4c9d1"}
+_MAX_POINTS = 2000
+_RANGE_DB = 110
+
+
+def _spectrum(chart: Chart, survey: "Survey") -> Plot:
+    # The highest of each run of bins, so that no line is lost.
+    starts = np.arange(0, len(chart.hz), math.ceil(len(chart.hz) / _MAX_POINTS))
+    level_db = np.maximum.reduceat(chart.level_db, starts)
+    with plot(chart.title, 9.4, 2.9) as drawn:
+        axes = drawn.figure.subplots()
+        axes.plot(chart.hz[starts], level_db, linewidth=0.8)
+        for number, mark in enumerate(sorted(chart.marks, key=lambda mark: mark.hz)):
+            finding = survey.findings.get(mark.finding)
+            colour = _STATE_COLOURS[finding.state] if finding and finding.flagged else COLOURS[6]
+            axes.axvline(mark.hz, color=colour, linestyle=":", linewidth=1, zorder=1)
+            crowded = len(chart.marks) > 2 and number % 2
+            place = (mark.hz, -14 if crowded else -4)
+            axes.annotate(mark.label, place, (3, 0), textcoords="offset points", color=colour)
+        floor_db = max(np.percentile(level_db, 2) - 5, -_RANGE_DB)
+        axes.set(xlim=chart.hz[[0, -1]], ylim=(min(floor_db, -60), 5))
+        axes.set(xlabel="Hz", ylabel="dB over the supply line")
+    return drawn
+
+
+def _trend(survey: "Survey") -> Plot:
+    windows = [window.diagnosis for window in survey.trend]
+    edges = np.array([*(window.start_s for window in survey.trend), survey.seconds]) / 60
+    series = {
+        "Current, rms": [np.mean(each.power_quality["rms_amps"]) for each in windows],
+        "Rotor line, dB": [each.record.rotor_db for each in windows],
+        "Unbalance, %": [100 * each.record.negative for each in windows],
+        "Shaft line, dB": [each.record.shaft_db for each in windows],
+    }
+    series = {name: values for name, values in series.items() if np.isfinite(values).any()}
+    with plot("Each window by itself. Grey is not judged.", 9.4, 1.3 * len(series) + 1.6) as drawn:
+        states, *rest = drawn.figure.subplots(len(series) + 1, sharex=True, squeeze=False)[:, 0]
+        for name in reversed(FINDINGS):
+            colours = [_STATE_COLOURS[each.findings[name].state] for each in windows]
+            states.barh(name, np.diff(edges), left=edges[:-1], color=colours, height=0.7)
+        states.grid(False)
+        for axes, (name, values) in zip(rest, series.items(), strict=True):
+            axes.plot((edges[:-1] + edges[1:]) / 2, values, marker=".", markersize=3)
+            axes.set(ylabel=name)
+        [states, *rest][-1].set(xlabel="minutes", xlim=edges[[0, -1]])
+    return drawn
+
+
+def _power_quality(survey: "Survey") -> Table:
+    quality = survey.power_quality
+    shares = {
+        "Current unbalance": quality["unbalance"],
+        "Negative sequence": quality["negative_sequence"],
+        "Total harmonic distortion": quality["thd"],
+        **{f"Harmonic {order}": share for order, share in quality["harmonics"].items()},
+    }
+    rows = [[name, f"{share:.2%}"] for name, share in shares.items() if share is not None]
+    return Table("power", ["Of the current", ""], rows)
+
+
+def page(survey: "Survey") -> str:
+    sections = []
+    if survey.trend:
+        sections.append(Section("Over time", plots=[_trend(survey)]))
+    if survey.charts:
+        key = "Dotted lines mark where each fault shows. f is the supply frequency, s the slip, "
+        key += "and fr the shaft's frequency."
+        sections.append(
+            Section("Spectra", [key], plots=[_spectrum(c, survey) for c in survey.charts])
+        )
+    rows = [
+        [FINDING_TITLES[name] if not at else "", *row]
+        for name, finding in survey.findings.items()
+        for at, row in enumerate(evidence_rows(finding))
+    ]
+    if rows:
+        sections.append(
+            Section("Evidence", tables=[Table("evidence", ["", "Measure", "Value"], rows)])
+        )
+    if (quality := _power_quality(survey)).rows:
+        sections.append(Section("Power quality", tables=[quality]))
+    return render(
+        "diagnosis.html",
+        f"Motor health: {survey.name}",
+        survey=survey,
+        headline=headline(survey),
+        source_note=SOURCE_NOTES.get(survey.source),
+        titles=FINDING_TITLES,
+        facts=facts(survey),
+        sections=sections,
+        today=date.today().isoformat(),
+    )
