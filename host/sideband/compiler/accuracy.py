@@ -1,0 +1,131 @@
+"""Whether float32 is enough for a graph: tried on rows like those that it was fitted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sideband.compiler.graph import Graph
+from sideband.compiler.layers import (
+    Branches,
+    Chain,
+    Clip,
+    Coupling,
+    Curves,
+    Dense,
+    Layer,
+    Neighbours,
+    Products,
+    Scale,
+    Select,
+    Splits,
+    Votes,
+)
+from sideband.compiler.layers.base import run, single, walk, width
+from sideband.compiler.rewrite import rewritten
+
+# A quarter of the 1e-4 that is promised: the worst row of millions is worse than that of hundreds.
+_TOLERANCE = 2.5e-5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A graph as it will be computed, and whether that takes double precision."""
+
+    graph: Graph
+    wide: bool
+
+
+def rewritten_graph(graph: Graph, dot_kernels: bool) -> Graph:
+    return graph.mapped(lambda chain: rewritten(chain, dot_kernels))
+
+
+def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
+    """The fastest arithmetic that stays exact, on its own examples and on any rows given."""
+    if graph.precision != "exact":
+        return Plan(graph, wide=False)
+    if _computes_for_trees(graph.shared):
+        return Plan(graph, wide=True)
+    with np.errstate(all="ignore"):
+        found = _examples(graph.shared, graph.n_features, np.random.default_rng(0))
+        trial = np.vstack(
+            [np.empty((0, graph.n_features)), *found, *([] if rows is None else [rows])]
+        )
+        trial = trial.astype(np.float32)
+        trial = trial[np.isfinite(trial[:, graph.used_features]).all(axis=1)]
+        for dot_kernels in (True, False):
+            candidate = rewritten_graph(graph, dot_kernels)
+            if _error(candidate, trial) <= _TOLERANCE:
+                return Plan(candidate, wide=False)
+    return Plan(candidate, wide=True)
+
+
+def _computes_for_trees(chain: Chain, computed: bool = False) -> bool:
+    """A tree turns the last bit of an input into another leaf, so that bit must be right."""
+    for layer in chain:
+        if isinstance(layer, Branches):
+            return any(_computes_for_trees(branch, computed) for branch in layer.chains)
+        if isinstance(layer, Splits):
+            return computed
+        computed |= not isinstance(layer, Select)
+    return False
+
+
+def _error(graph: Graph, rows: np.ndarray) -> float:
+    """Of probabilities; without them, of scores as a share of their usual size."""
+    if not len(rows) or any(isinstance(layer, Neighbours) for layer in walk(graph.shared)):
+        return 0.0
+    chain = _smooth(graph.shared + (graph.label if graph.proba is None else graph.proba))
+    exact = run(chain, rows.astype(float))
+    error = np.abs(run(single(chain), rows) - exact).max()
+    return error if graph.has_proba else error / np.abs(exact).mean()
+
+
+def _smooth(chain: Chain) -> Chain:
+    """Up to the first layer with steps in it, which few rows would meet."""
+    for end, layer in enumerate(chain):
+        if isinstance(layer, Votes | Coupling):
+            return chain[:end]
+        if isinstance(layer, Curves):
+            slopes = np.diff(layer.heights) / np.diff(layer.knots)
+            slopes[layer.starts[1:-1] - 1] = 0
+            steepest = np.full(len(layer.starts) - 1, slopes.max(initial=1e-9))
+            return (*chain[:end], Scale.of(len(steepest), gain=steepest))
+    return tuple(layer.mapped(_smooth) for layer in chain)
+
+
+def _examples(chain: Chain, inputs: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Input rows, from each layer that knows its own and that can be traced back."""
+    found: list[np.ndarray] = []
+    for at, layer in enumerate(chain):
+        if isinstance(layer, Branches):
+            own = _examples(layer.chains[0], width(chain[:at], inputs), rng)
+        elif isinstance(layer, Dense) and any(isinstance(c, Products | Dense) for c in chain[:at]):
+            own = []  # Its inputs depend on one another in ways that its weights do not show.
+        else:
+            own = [rows for rows in [layer.examples(rng)] if rows is not None]
+        for rows in own:
+            for before in range(at)[::-1]:
+                rows = _undone(chain[before], rows, width(chain[:before], inputs))
+            found.append(rows)
+        if not isinstance(layer, Select | Scale | Clip | Products | Dense):
+            break
+    return found
+
+
+def _undone(layer: Layer, outputs: np.ndarray, inputs: int) -> np.ndarray:
+    """Inputs that give these outputs, or come near."""
+    rows = np.zeros((len(outputs), inputs))
+    match layer:
+        case Scale():
+            return layer.root + outputs / layer.slope
+        case Dense():
+            return layer.centre + (outputs - layer.bias) @ np.linalg.pinv(layer.weights)
+        case Select():
+            rows[:, layer.columns] = outputs
+        case Products():
+            first = layer.factors[:, 0]
+            plain = (first >= 0) & (layer.factors[:, 1:] < 0).all(axis=1)
+            rows[:, first[plain]] = outputs[:, plain]
+        case _:
+            return outputs
+    return rows

@@ -1,0 +1,1 @@
+"""Graphs as stand-alone C99 headers."""

@@ -1,0 +1,193 @@
+"""Kernels, Gaussians and nearest neighbours in C."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sideband.compiler.c.dense import blocks, padded
+from sideband.compiler.c.source import Source, Step, block, lines, loop
+from sideband.compiler.layers import Dense, DotKernel, Gaussians, Neighbours, Radial
+
+_TERMS = {
+    "euclidean": "d += gap * gap;",
+    "cityblock": "d += $_abs(gap);",
+    "chebyshev": "d = $_abs(gap) > d ? $_abs(gap) : d;",
+}
+_PROFILES = {
+    "matern12": "$_decay(r)",
+    "matern32": "(1 + r) * $_decay(r)",
+    "matern52": "(1 + r + d / 3) * $_decay(r)",
+}
+
+
+def _distance(metric: str, inputs: int, element: str) -> str:
+    """Sets d; a Euclidean distance stays squared."""
+    return "REAL d = 0;\n" + loop(
+        "i", inputs, f"const REAL gap = x[i] - {element};", _TERMS[metric]
+    )
+
+
+def _norm(inputs: int) -> str:
+    return "REAL norm = 0;\n" + loop("i", inputs, "norm += x[i] * x[i];")
+
+
+def _consumer(
+    source: Source, sums: Dense | None, rows: int
+) -> tuple[str, Callable[[str, str], str], str]:
+    """What is done with a kernel's values: before them, with (number, value), and after them."""
+    if sums is None:
+        return "", lambda number, value: f"y[{number}] = {value};", ""
+    outputs, weights = len(sums.bias), padded(sums.weights, rows, len(sums.bias))
+    if outputs == 1:
+        table = source.reals("shares", weights)
+        return (
+            f"REAL total = {source.number(sums.bias[0])};",
+            lambda number, value: f"total += {table}[{number}] * {value};",
+            "y[0] = total;",
+        )
+    # A support vector counts only in the pairs of its own class.
+    across = max(1, np.count_nonzero(weights, axis=1).max())
+    columns = np.argsort(weights == 0, axis=1, kind="stable")[:, :across]
+    target = "j"
+    if 2 * across <= outputs:
+        weights = np.take_along_axis(weights, columns, axis=1)
+        target = f"{source.integers('pairs', columns)}[({{}}) * {across} + j]"
+    table, count = source.reals("shares", weights), weights.shape[1]
+
+    def add(number: str, value: str) -> str:
+        term = f"y[{target.format(number)}] += {table}[({number}) * {count} + j] * kernel;"
+        return lines(f"const REAL kernel = {value};", loop("j", count, term))
+
+    return loop("j", outputs, f"y[j] = {source.reals('bias', sums.bias)}[j];"), add, ""
+
+
+def _kernel_step(source: Source, kind: str, count: int, sums: Dense | None, *body: str) -> Step:
+    comment = f"The {kind} kernel against {count} vectors" + (", weighted." if sums else ".")
+    return source.step("kernel", comment, lines(*body), len(sums.bias) if sums else count)
+
+
+def radial(source: Source, layer: Radial, inputs: int, sums: Dense | None = None) -> Step:
+    count = len(layer.vectors)
+    before, use, after = _consumer(source, sums, count)
+    each = block(
+        f"for (int n = 0; n < {count}; n++, vector += {inputs})",
+        _distance("cityblock" if layer.kind == "laplacian" else "euclidean", inputs, "vector[i]"),
+        f"d *= {source.number(layer.gamma)};",
+        layer.kind in _PROFILES and "const REAL r = $_sqrt(d);",
+        use("n", _PROFILES.get(layer.kind, "$_decay(d)")),
+    )
+    start = f"const REAL *vector = {source.reals('vectors', layer.vectors)};"
+    return _kernel_step(source, layer.kind, count, sums, start, before, each, after)
+
+
+def dot_kernel(source: Source, layer: DotKernel, inputs: int, sums: Dense | None = None) -> Step:
+    plan, count = blocks(source, layer.inner), len(layer.inner.bias)
+    rows = plan.size * plan.count
+    before, use, after = _consumer(source, sums, rows)
+    value = {
+        "rbf": "$_exp2(z[{0}] - norm)",
+        "tanh": "$_tanh(z[{0}])",
+        "power": "(" + (" * ".join(["z[{0}]"] * layer.degree) or "1") + ")",
+    }[layer.kind]
+    if source.layout.unrolled and sums and len(sums.bias) == 1:
+        uses = lines(*(use(f"n * {plan.size} + {k}", value.format(k)) for k in range(plan.size)))
+    else:
+        uses = loop("k", plan.size, use(f"n * {plan.size} + k", value.format("k")))
+    each = loop("n", plan.count, f"REAL z[{plan.size}];", plan.compute("n", "z"), uses)
+    norm = lines(_norm(inputs), f"norm *= {source.number(layer.gamma)};") * (layer.kind == "rbf")
+    step = _kernel_step(source, layer.kind, count, sums, plan.prepare, norm, before, each, after)
+    return step if sums else Step(step.call, rows)
+
+
+def gaussians(source: Source, layer: Gaussians, inputs: int) -> Step:
+    count, bias = len(layer.bias), source.reals("bias", layer.bias)
+    if layer.whiten.ndim == 2:
+        table = source.reals("normals", np.stack([layer.means, layer.whiten], axis=2))
+        start = f"const REAL *w = {table}; /* a mean, then its gain */"
+        term = lines("const REAL z = (x[i] - w[0]) * w[1];", "w += 2;")
+        gaps = ""
+    else:
+        rows, columns = np.tril_indices(inputs)
+        table = source.reals("triangles", layer.whiten[:, rows, columns])
+        start = lines(f"const REAL *w = {table};", f"@_SCRATCH REAL gap[{inputs}];")
+        gaps = loop(
+            "i", inputs, f"gap[i] = x[i] - {source.reals('means', layer.means)}[k * {inputs} + i];"
+        )
+        term = lines("REAL z = 0;", block("for (int j = 0; j <= i; j++)", "z += gap[j] * *w++;"))
+    distance = loop("i", inputs, term, "norm += z * z;")
+    each = loop("k", count, gaps, "REAL norm = 0;", distance, f"y[k] = {bias}[k] - norm;")
+    comment = "Each bias, less the squared length of the whitened distance from its mean."
+    return source.step("gaussians", comment, lines(start, each), count)
+
+
+def neighbours(source: Source, layer: Neighbours, inputs: int) -> Step:
+    count, last = len(layer.vectors), layer.count - 1
+    labels = source.integers("labels", layer.labels)
+    insert = lines(
+        f"int at = {last};",
+        block(
+            "for (; at > 0 && d < nearest[at - 1]; at--)",
+            "nearest[at] = nearest[at - 1];",
+            "label[at] = label[at - 1];",
+        ),
+        "nearest[at] = d;",
+    )
+
+    def keep(number: str, *more: str) -> str:
+        return block(f"if (d < nearest[{last}])", insert, f"label[at] = {labels}[{number}];", *more)
+
+    if layer.metric == "euclidean" and source.layout.unrolled and not source.wide:
+        search = _screened(source, layer, inputs, keep)
+    else:
+        search = lines(
+            f"const REAL *vector = {source.reals('vectors', layer.vectors)};",
+            block(
+                f"for (int n = 0; n < {count}; n++, vector += {inputs})",
+                _distance(layer.metric, inputs, "vector[i]"),
+                keep("n"),
+            ),
+        )
+    vote = "1"
+    if layer.by_distance:
+        length = "$_sqrt(nearest[i])" if layer.metric == "euclidean" else "nearest[i]"
+        vote = f"nearest[0] == 0 ? (REAL)(nearest[i] == 0) : 1 / {length}"
+    far = source.number(3e38)
+    body = lines(
+        f"@_SCRATCH REAL nearest[{layer.count}];",
+        f"@_SCRATCH int label[{layer.count}];",
+        loop("i", layer.count, f"nearest[i] = {far};", "label[i] = 0;"),
+        search,
+        f"const int lost = nearest[{last}] == {far}; /* the distances overflowed */",
+        loop("k", layer.classes, "y[k] = lost ? $_from_bits(~$_bits(0)) : 0;"),
+        loop("i", layer.count, f"y[label[i]] += {vote};"),
+    )
+    comment = f"The votes of the {layer.count} nearest of {count} vectors."
+    return source.step("neighbours", comment, body, layer.classes)
+
+
+def _screened(source: Source, layer: Neighbours, inputs: int, keep: Callable[..., str]) -> str:
+    """Dot products rule most vectors out; the rest get their true distance."""
+    vectors = layer.vectors.astype(np.float32).astype(float)
+    norms = np.square(vectors).sum(axis=1)
+    slack = (2 * inputs + 8) * 2.0**-23  # more than rounding can do to both forms of a distance
+    plan = blocks(source, Dense.of(vectors.T, -norms * (1 - slack) / 2))
+    number, size = f"n * {plan.size} + k", plan.size
+    check = block(
+        f"if (score[k] > bar && {number} < {len(vectors)})",
+        f"const REAL *vector = {plan.table} + n * {plan.stride} + {size} + k;",
+        _distance("euclidean", inputs, f"vector[i * {size}]"),
+        keep(number, f"bar = (norm - nearest[{layer.count - 1}]) / 2;"),
+    )
+    return lines(
+        "/* A vector v can only be nearer than d if x.v - |v|^2 / 2 exceeds (|x|^2 - d) / 2. */",
+        _norm(inputs),
+        f"norm *= {source.number(1 - slack)}; /* a margin for rounding */",
+        f"REAL bar = {source.number(-3e38)};",
+        loop(
+            "n",
+            plan.count,
+            f"REAL score[{size}];",
+            plan.compute("n", "score"),
+            loop("k", size, check),
+        ),
+    )

@@ -1,0 +1,165 @@
+"""A whole header: what it says of itself, its tables and steps, and its two entry points."""
+
+import hashlib
+import re
+
+import numpy as np
+
+from sideband import ctext
+from sideband.compiler.accuracy import Plan
+from sideband.compiler.c.chains import Body, copy, steps, unless
+from sideband.compiler.c.source import (
+    Layout,
+    Source,
+    Step,
+    block,
+    comment_block,
+    lines,
+    listed,
+    loop,
+)
+from sideband.compiler.graph import Graph
+from sideband.compiler.layers import Activation, Chain, Dense, Select, Splits
+from sideband.compiler.layers.base import width
+
+# Name -> its parameters, its meaning for GCC and Clang, and its meaning elsewhere.
+_MACROS = {
+    "@_OPTIONAL": ("", "__attribute__((unused))", ""),
+    "@_ALIGNED": ("", "__attribute__((aligned(16)))", ""),
+    "@_APART": ("", "__attribute__((noinline))", ""),
+    "@_MOSTLY": ("(test)", "__builtin_expect(test, 1)", "(test)"),
+    "@_RARELY": ("(test)", "__builtin_expect(test, 0)", "(test)"),
+}
+_SCRATCH = """\
+/* Working arrays lie on the stack. Define this as `static` to move them off it, if no two calls
+ * can overlap. */
+#ifndef @_SCRATCH
+#define @_SCRATCH
+#endif"""
+_ASSEMBLY = """\
+/* The inner loops come twice, with the same results. Define @_PORTABLE to use the C. */
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARMEL__) && defined(__ARM_FP) \\
+    && defined(__ARM_FEATURE_DSP) && !defined(@_PORTABLE)
+#define @_CORTEX_M4F
+#endif"""
+_DOUBLE = """\
+/* This model needs 64-bit doubles: in float32 it would not be exact. */
+typedef char $_needs_double[sizeof(double) == 8 ? 1 : -1];"""
+
+
+def header(plan: Plan, layout: Layout, name: str, about: str) -> str:
+    """`name` is a C identifier, and `about` is plain ASCII that can end no comment."""
+    graph, source = plan.graph, Source(layout, plan.wide)
+    start = _start(source, graph)
+    source.add(_predict(source, graph, start))
+    if graph.proba is not None:
+        source.add(_predict_proba(source, graph, graph.proba, start))
+    code = "\n\n".join(source.blocks)
+    macros = {key: value for key, value in _MACROS.items() if key in code + "@_OPTIONAL"}
+    for_gcc, elsewhere = (
+        lines(*(f"#define {key}{value[0]} {value[i]}".rstrip() for key, value in macros.items()))
+        for i in (1, 2)
+    )
+    settings = [
+        lines("#ifdef __GNUC__", for_gcc, "#else", elsewhere, "#endif"),
+        _SCRATCH,
+        *[_ASSEMBLY] * ("@_CORTEX_M4F" in code),
+        *[_DOUBLE] * plan.wide,
+    ]
+    sizes = ctext.defines({"@_FEATURES": graph.n_features, "@_CLASSES": len(graph.classes)})
+
+    def named(text: str) -> str:
+        words = {"$": name, "@": name.upper(), "REAL": source.real}
+        return re.sub(r"\$|@|\bREAL\b", lambda found: words[found[0]], text)
+
+    body = "\n\n".join([named("\n\n".join([sizes, *settings])), _classes(graph, name), named(code)])
+    # Two different models under one name must collide, not hide one another.
+    guard = f"{name.upper()}_H_{hashlib.sha256(body.encode()).hexdigest()[:8].upper()}"
+    top = f"{_introduction(graph, name, about)}\n#ifndef {guard}\n#define {guard}"
+    return f"{top}\n\n#include <stdint.h>\n\n{body}\n\n#endif\n"
+
+
+def _introduction(graph: Graph, name: str, about: str) -> str:
+    unjudged = "infinity" if graph.accepts_nan else "NaN or infinity"
+    unread = graph.n_features - len(graph.used_features)
+    usage = (
+        f"x holds {graph.n_features} features, as they were before any scaler"
+        + f"; {unread} of them are never read" * bool(unread)
+        + f". The label is an index into {name}_class_names, or -1 if x holds {unjudged} or "
+        "overflows the model"
+        + f"; p gets {len(graph.classes)} probabilities, which are then all zero" * graph.has_proba
+        + "."
+    )
+    return lines(
+        comment_block(f"{name}: {about}")[:-3],
+        " *",
+        f" *     int label = {name}_predict(x);",
+        graph.has_proba and f" *     {name}_predict_proba(x, p);",
+        " *",
+        " " + comment_block(usage)[1:],
+    )
+
+
+def _classes(graph: Graph, name: str) -> str:
+    start, count = f"static const {name.upper()}_OPTIONAL", len(graph.classes)
+    texts = listed([ctext.string(str(label)) for label in graph.classes])
+    tables = [f"{start} char *const {name}_class_names[{count}] = {{\n{texts}\n}};"]
+    if all(isinstance(c, int | float) and c % 1 == 0 and abs(c) < 2**31 for c in graph.classes):
+        tables.append(ctext.array(f"{name}_class_values", np.array(graph.classes, np.int32), start))
+    return "\n".join(tables)
+
+
+def _start(source: Source, graph: Graph) -> list[Step]:
+    """The shared chain, with its inputs checked."""
+    chain, inputs, result = graph.shared, graph.n_features, []
+    if chain and isinstance(first := chain[0], Select):
+        table = source.integers("columns", first.columns)
+        chain, inputs = chain[1:], len(first.columns)
+        result.append(copy(inputs, "(double)" * source.wide + f"{{x}}[{table}[i]]"))
+    elif source.wide:
+        result.append(copy(inputs, "(double){x}[i]"))
+    own = steps(source, chain, inputs)
+    if not (result or (own and own[0].room)):
+        result.append(copy(inputs))
+    if graph.accepts_nan or (chain and isinstance(chain[0], Splits)):
+        return result + own  # Trees check their own inputs.
+    if chain and isinstance(chain[0], Dense):
+        # Any input that is not finite makes every sum so. ReLU hands that on to the last check.
+        handed_on = all(
+            isinstance(layer, Dense) or (isinstance(layer, Activation) and layer.kind == "relu")
+            for layer in chain
+        )
+        check = [] if handed_on else [unless("$_finite({x}[0])")]
+        return [*result, own[0], *check, *own[1:]]
+    return [*result, unless(f"$_all_finite({{x}}, {inputs})"), *own]
+
+
+def _finite(count: int) -> Step:
+    return unless("$_finite({x}[0])" if count == 1 else f"$_all_finite({{x}}, {count})")
+
+
+def _predict(source: Source, graph: Graph, start: list[Step]) -> str:
+    middle, body = width(graph.shared, graph.n_features), Body("return -1;")
+    every, scores = start + steps(source, graph.label, middle), width(graph.label, middle)
+    for number, step in enumerate(every, 1):
+        body.add(step, label_only=number == len(every))
+    body.add(_finite(scores))
+    best = f"{body.current}[0] > 0" if scores == 1 else f"$_largest({body.current}, {scores})"
+    text = body.text(f"return {best};")
+    return f"static inline @_OPTIONAL int $_predict(const float *x)\n{{\n{text}\n}}"
+
+
+def _predict_proba(source: Source, graph: Graph, head: Chain, start: list[Step]) -> str:
+    middle, count = width(graph.shared, graph.n_features), len(graph.classes)
+    body = Body("break;")
+    for step in [*start, _finite(middle), *steps(source, head, middle), _finite(count)]:
+        body.add(step)
+    result = "(float)" * source.wide + f"{body.current}[i]"
+    body.statements = [
+        block("do", *body.statements, loop("i", count, f"p[i] = {result};"), "return;")
+        + " while (0);"
+    ]
+    text = body.text(loop("i", count, "p[i] = 0;"))
+    return (
+        f"static inline @_OPTIONAL void $_predict_proba(const float *x, float *p)\n{{\n{text}\n}}"
+    )

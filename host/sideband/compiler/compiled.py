@@ -1,0 +1,203 @@
+"""compile_model: from a fitted classifier to source files for a microcontroller."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sideband.compiler.accuracy import Plan, plan
+from sideband.compiler.c.header import header
+from sideband.compiler.c.source import Layout
+from sideband.compiler.footprint import Footprint, measure
+from sideband.compiler.graph import PRECISIONS, Graph
+from sideband.compiler.layers import Trees
+from sideband.compiler.layers.base import walk
+from sideband.compiler.quantise import quantised
+from sideband.errors import InputError
+
+# A compiler takes about a second for each thousand splits written as branches.
+_MOST_CODED_SPLITS = 7000
+_SMALLEST = Layout("laid out for size", unrolled=False, packed=True)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How a lossy form compares with the exact one, on the calibration rows."""
+
+    rows: int
+    labels: float  # the share that are equal
+    max_probability_error: float | None
+
+    def __str__(self) -> str:
+        text = (
+            f"{round(self.labels * self.rows):,} of {self.rows:,} calibration rows keep their label"
+        )
+        if self.max_probability_error is None:
+            return text
+        return f"{text}, and probabilities differ by up to {self.max_probability_error:.2g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    """A model ready to write. `graph` answers as the written code does, lossy or not."""
+
+    name: str
+    graph: Graph
+    agreement: Agreement | None
+    plan: Plan
+    layout: Layout
+
+    @property
+    def form(self) -> str:
+        """Its arithmetic and layout, in words."""
+        exact = f"exact in {'double precision' if self.plan.wide else 'float32'}"
+        precision = self.graph.precision
+        return (
+            f"{exact if precision == 'exact' else 'lossy ' + precision}, {self.layout.description}"
+        )
+
+    @cached_property
+    def header(self) -> str:
+        return header(self.plan, self.layout, self.name, self._about(self.form))
+
+    @cached_property
+    def micropython(self) -> str:
+        from sideband.compiler.micropython import module
+
+        return module(self.plan, self.name, self._about(self.form.partition(",")[0]))
+
+    @property
+    def flash_bytes(self) -> int:
+        """Measured by building the header for the Cortex-M4F, on first use."""
+        return self._footprint.flash_bytes
+
+    @property
+    def ram_bytes(self) -> int:
+        """The deepest stack of that build. The header has no static RAM."""
+        return self._footprint.ram_bytes
+
+    @property
+    def _footprint(self) -> Footprint:
+        return measure(self.header, self.name, self.graph.has_proba)
+
+    def write(self, folder: str | Path, target: str = "c") -> Path:
+        """Write NAME.h, or NAME.py for the target "micropython", and return its path."""
+        _check("target", target, ("c", "micropython"))
+        text, suffix = (self.header, ".h") if target == "c" else (self.micropython, ".py")
+        path = Path(folder, self.name + suffix)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="ascii")
+        except OSError as error:
+            raise InputError(
+                f"{path} cannot be written ({error.strerror}): choose another folder"
+            ) from error
+        return path
+
+    def _about(self, form: str) -> str:
+        origin = re.sub(r"[^\w >]", "_", self.graph.origin, flags=re.ASCII)
+        agreement = f" {self.agreement}." if self.agreement else ""
+        return (
+            f"{origin}. Written by Sideband from graph {self.graph.digest().hex()[:16]}: "
+            f"{form}.{agreement}"
+        )
+
+
+def compile_model(
+    fitted_or_graph: Any,
+    name: str = "model",
+    optimize: str = "speed",
+    flash_bytes: int | None = None,
+    precision: str = "exact",
+    calibration: Any = None,
+) -> Compiled:
+    """Compile a fitted classifier, pipeline or search, or a Graph.
+
+        compile_model(pipeline, name="pump").write("out/")    # out/pump.h
+
+    With `flash_bytes`, the result is the fastest layout that fits. The precisions "int16" and
+    "int8" are lossy, and need `calibration`: rows of features like those it will meet.
+    """
+    from sideband.compiler import lower
+
+    _check("optimize", optimize, ("speed", "size"))
+    _check("precision", precision, PRECISIONS)
+    graph = fitted_or_graph if isinstance(fitted_or_graph, Graph) else lower(fitted_or_graph)
+    rows = None if calibration is None else graph.rows(calibration)
+    agreement = None
+    if precision not in ("exact", graph.precision):
+        exact, graph = graph, quantised(graph, precision, _usable(graph, rows, precision))
+        agreement = _agreement(exact, graph, _usable(graph, rows, precision))
+    compiled = Compiled(_identifier(name), graph, agreement, plan(graph, rows), _SMALLEST)
+    forms = [replace(compiled, layout=layout) for layout in _layouts(graph)]
+    if optimize == "size":
+        # Packing has a fixed cost in code, which small trees do not repay.
+        forms = [
+            min(forms[-2:] if _splits(graph) < 500 else forms[-1:], key=lambda f: f.flash_bytes)
+        ]
+    if flash_bytes is None:
+        return forms[0]
+    for form in forms:
+        if form.flash_bytes <= flash_bytes:
+            return form
+    least = min(form.flash_bytes for form in forms)
+    raise InputError(
+        f"{graph.origin} needs {least:,} bytes of flash in its smallest {graph.precision} form, "
+        f"{least - flash_bytes:,} more than the {flash_bytes:,} allowed: train a smaller model"
+        + ", or export a lossy form"
+        * (graph.precision == "exact" and not _splits(graph))
+    )
+
+
+def _check(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"there is no {option} {value!r}: use {' or '.join(choices)}")
+
+
+def _identifier(name: str) -> str:
+    """Any text as a name for C functions, a Python module and a file."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    words = "_".join(re.findall("[A-Za-z0-9]+", plain))
+    if re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
+        words = name
+    usable = words[:1].isalpha() and not keyword.iskeyword(words)
+    return words if usable else f"model_{words}".rstrip("_")
+
+
+def _splits(graph: Graph) -> int:
+    return sum(len(layer.columns) for layer in walk(graph.shared) if isinstance(layer, Trees))
+
+
+def _layouts(graph: Graph) -> Iterator[Layout]:
+    """From the fastest to the smallest."""
+    splits = _splits(graph)
+    members = sum(isinstance(layer, Trees) for layer in walk(graph.shared)) or 1
+    coded = min(splits, _MOST_CODED_SPLITS) // members
+    yield Layout("laid out for speed", unrolled=True, coded_splits=_MOST_CODED_SPLITS // members)
+    if splits:
+        yield Layout("with its busiest splits as code", unrolled=True, coded_splits=coded // 4)
+        yield Layout("with its trees in a table", unrolled=False)
+    yield _SMALLEST
+
+
+def _usable(graph: Graph, rows: np.ndarray | None, precision: str) -> np.ndarray:
+    if rows is not None:
+        rows = rows[np.isfinite(rows[:, graph.used_features]).all(axis=1)]
+    if rows is None or len(rows) < 2:
+        raise InputError(
+            f"{precision} is scaled to real data: give calibration rows, such as the training set"
+        )
+    return rows
+
+
+def _agreement(exact: Graph, lossy: Graph, rows: np.ndarray) -> Agreement:
+    error = None
+    if exact.has_proba:
+        error = float(np.abs(exact.predict_proba(rows) - lossy.predict_proba(rows)).max())
+    return Agreement(len(rows), float(np.mean(exact.predict(rows) == lossy.predict(rows))), error)

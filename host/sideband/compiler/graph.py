@@ -1,0 +1,166 @@
+"""A fitted classifier as data: a few chains of layers, which NumPy evaluates."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sideband.compiler.layers import Chain, Layer, Select
+from sideband.compiler.layers.base import require, run, single, width
+from sideband.errors import InputError
+
+FORMAT_VERSION = 1
+PRECISIONS = ("exact", "int16", "int8")
+_ROWS_AT_ONCE = 512
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """`shared` runs first. `label` goes on from there to scores, of which the largest wins (a lone
+    score picks the second class if it is positive); `proba` goes on to the probabilities.
+
+    A row that cannot be judged, for NaN or infinity in a feature that is read, has the label -1
+    and probabilities of zero.
+    """
+
+    classes: tuple[Label, ...]
+    n_features: int
+    shared: Chain
+    label: Chain
+    proba: Chain | None
+    origin: str = "a graph"
+    accepts_nan: bool = False
+    precision: str = "exact"
+
+    def __post_init__(self) -> None:
+        count = len(self.classes)
+        require(count >= 2, "it has fewer than two classes")
+        require(all(isinstance(label, Label) for label in self.classes), "a class is not a value")
+        require(isinstance(self.n_features, int) and self.n_features > 0, "it has no features")
+        require(self.precision in PRECISIONS and isinstance(self.origin, str), "a field is wrong")
+        middle = width(self.shared, self.n_features)
+        scores = width(self.label, middle)
+        require(scores == count or (scores, count) == (1, 2), "the scores do not fit the classes")
+        fits = self.proba is None or width(self.proba, middle) == count
+        require(fits, "the probabilities do not fit the classes")
+
+    @property
+    def has_proba(self) -> bool:
+        return self.proba is not None
+
+    @cached_property
+    def used_features(self) -> tuple[int, ...]:
+        """The columns that it reads, in rising order. The others may hold anything."""
+        if self.shared and isinstance(self.shared[0], Select):
+            return tuple(np.unique(self.shared[0].columns).tolist())
+        return tuple(range(self.n_features))
+
+    def mapped(self, change: Callable[[Chain], Chain]) -> "Graph":
+        proba = None if self.proba is None else change(self.proba)
+        return replace(self, shared=change(self.shared), label=change(self.label), proba=proba)
+
+    def predict(self, X: object) -> np.ndarray:
+        """An index into `classes` for each row."""
+        scores, judged = self._evaluate(self.label, X)
+        best = scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
+        return np.where(judged, best, -1)
+
+    def predict_proba(self, X: object) -> np.ndarray:
+        if self.proba is None:
+            raise InputError(f"{self.origin} gives no probabilities: use predict")
+        probabilities, judged = self._evaluate(self.proba, X)
+        return np.where(judged[:, None], probabilities, 0).astype(float)
+
+    def rows(self, X: object) -> np.ndarray:
+        """A table of features, rounded to float32 as the device has them."""
+        try:
+            with np.errstate(over="ignore"):
+                rows = np.asarray(X, np.float32)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the features are not a table of numbers: {error}") from error
+        if rows.ndim != 2 or rows.shape[1] != self.n_features:
+            raise InputError(
+                f"the features have the shape {rows.shape}: give rows of {self.n_features}"
+            )
+        return rows
+
+    def _evaluate(self, head: Chain, X: object) -> tuple[np.ndarray, np.ndarray]:
+        rows, chain = self.rows(X), self.shared + head
+        read = rows[:, self.used_features]
+        judged = (~np.isinf(read) if self.accepts_nan else np.isfinite(read)).all(axis=1)
+        rows = np.where(judged[:, None], rows, 0)
+        if self.precision == "exact":
+            rows = rows.astype(float)
+        else:
+            chain = single(chain)
+        with np.errstate(all="ignore"):
+            blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+            outputs = np.vstack([run(chain, block) for block in blocks])
+        return outputs, judged & np.isfinite(outputs).all(axis=1)
+
+    def _packed(self) -> tuple[str, dict[str, np.ndarray]]:
+        arrays: dict[str, np.ndarray] = {}
+        parts = {item.name: _pack(getattr(self, item.name), arrays) for item in fields(self)}
+        return json.dumps({"version": FORMAT_VERSION} | parts, indent=1), arrays
+
+    def digest(self) -> bytes:
+        """SHA-256 of everything in it."""
+        text, arrays = self._packed()
+        total = hashlib.sha256(text.encode())
+        for array in arrays.values():
+            total.update(f"{array.dtype.str}{array.shape}".encode() + array.tobytes())
+        return total.digest()
+
+    def save(self, folder: str | Path) -> None:
+        """Write graph.json and graph.npz."""
+        text, arrays = self._packed()
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        np.savez_compressed(Path(folder, "graph.npz"), allow_pickle=False, **arrays)
+        Path(folder, "graph.json").write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "Graph":
+        path = Path(folder, "graph.json")
+        try:
+            parts = json.loads(path.read_bytes())
+            version = parts.pop("version")
+            require(version == FORMAT_VERSION, f"its format is {version}, not {FORMAT_VERSION}")
+            with path.with_suffix(".npz").open("rb") as file, np.load(file) as arrays:
+                return cls(**{name: _unpack(part, arrays) for name, part in parts.items()})
+        except (
+            *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError),
+            *(RecursionError, NotImplementedError, zipfile.BadZipFile, zlib.error),
+        ) as error:
+            raise InputError(
+                f"{path} and graph.npz do not hold a graph that this version can read ({error}): "
+                "restore both files, or train the model again"
+            ) from error
+
+
+def _pack(part: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(part, np.ndarray):
+        name = f"a{len(arrays)}"
+        arrays[name] = part
+        return {"array": name}
+    if isinstance(part, Layer):
+        inside = {name: _pack(value, arrays) for name, value in part.parts().items()}
+        return {"layer": type(part).__name__} | inside
+    return [_pack(item, arrays) for item in part] if isinstance(part, tuple) else part
+
+
+def _unpack(part: Any, arrays: Any) -> Any:
+    if isinstance(part, dict):
+        if "array" in part:
+            return arrays[part["array"]]
+        kind = Layer.KINDS[part.pop("layer")]
+        return kind(**{name: _unpack(value, arrays) for name, value in part.items()})
+    return tuple(_unpack(item, arrays) for item in part) if isinstance(part, list) else part

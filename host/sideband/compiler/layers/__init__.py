@@ -1,0 +1,22 @@
+"""The operations that a graph is made of, with their NumPy reference."""
+
+from sideband.compiler.layers.base import Branches, Chain, Layer, Select
+from sideband.compiler.layers.distances import DotKernel, Gaussians, Neighbours, Radial
+from sideband.compiler.layers.linear import Activation, Clip, Dense, IntegerDense, Products, Scale
+from sideband.compiler.layers.outputs import (
+    Complement,
+    Coupling,
+    Curves,
+    LogisticMean,
+    Normalise,
+    Softmax,
+    Votes,
+)
+from sideband.compiler.layers.trees import Oblivious, Splits, Trees
+
+__all__ = [
+    *("Activation", "Branches", "Chain", "Clip", "Complement", "Coupling", "Curves", "Dense"),
+    *("DotKernel", "Gaussians", "IntegerDense", "Layer", "LogisticMean", "Neighbours"),
+    *("Normalise", "Oblivious", "Products", "Radial", "Scale", "Select", "Softmax", "Splits"),
+    *("Trees", "Votes"),
+]

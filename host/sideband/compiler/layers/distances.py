@@ -1,0 +1,145 @@
+"""Layers that compare a row with stored vectors: kernels, Gaussians and neighbours."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from sideband.compiler.layers.base import Layer, integers, reals, require
+from sideband.compiler.layers.linear import EXAMPLES, Dense, IntegerDense
+
+
+def _distances(x: np.ndarray, vectors: np.ndarray, metric: str) -> np.ndarray:
+    from scipy.spatial.distance import cdist
+
+    return cdist(x, vectors, metric).astype(x.dtype)
+
+
+def _near(vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rows that lie part of the way from one vector to another."""
+    start, end = vectors[rng.integers(len(vectors), size=(2, EXAMPLES))]
+    return start + (end - start) * rng.random((EXAMPLES, 1)) ** 3 / 2
+
+
+_PROFILES = {
+    "rbf": lambda d: np.exp(-d),
+    "laplacian": lambda d: np.exp(-d),
+    "matern12": lambda d: np.exp(-np.sqrt(d)),
+    "matern32": lambda d: (1 + np.sqrt(d)) * np.exp(-np.sqrt(d)),
+    "matern52": lambda d: (1 + np.sqrt(d) + d / 3) * np.exp(-np.sqrt(d)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Radial(Layer):
+    """A kernel of gamma times the squared distance to each vector (laplacian: the Manhattan one)."""
+
+    kind: str
+    vectors: np.ndarray
+    gamma: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        metric = "cityblock" if self.kind == "laplacian" else "sqeuclidean"
+        return _PROFILES[self.kind](self.gamma * _distances(x, self.vectors, metric))
+
+    def width(self, inputs: int) -> int:
+        require(self.kind in _PROFILES, f"there is no kernel {self.kind!r}")
+        require(0 <= self.gamma < np.inf, "gamma is negative")
+        reals(self.vectors, None, inputs)
+        return len(self.vectors)
+
+    def examples(self, rng: np.random.Generator) -> np.ndarray:
+        return _near(self.vectors, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class DotKernel(Layer):
+    """A kernel of z = inner(x), whose weights are the vectors times a multiple of gamma.
+
+    power: z ** degree; tanh: tanh z; rbf: 2 ** (z - gamma |x|²).
+    """
+
+    kind: str
+    inner: Dense | IntegerDense
+    degree: int = 1
+    gamma: float = 0.0
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        z = self.inner(x)
+        if self.kind == "rbf":
+            return np.exp2(z - self.gamma * (x * x).cumsum(axis=1)[:, -1:])
+        return np.tanh(z) if self.kind == "tanh" else z**self.degree
+
+    def width(self, inputs: int) -> int:
+        require(self.kind in ("power", "tanh", "rbf"), f"there is no kernel {self.kind!r}")
+        require(isinstance(self.inner, Dense | IntegerDense), "a kernel holds a wrong layer")
+        require(self.degree in range(65) and 0 <= self.gamma < np.inf, "a kernel is out of range")
+        return self.inner.width(inputs)
+
+    def examples(self, rng: np.random.Generator) -> np.ndarray | None:
+        return _near(self.inner.weights.T / self.gamma, rng) if self.gamma else None
+
+    def single(self) -> Self:
+        return replace(self, inner=self.inner.single())
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians(Layer):
+    """bias - |whiten (x - mean)|² for each mean. `whiten` is a diagonal, or a lower triangle."""
+
+    means: np.ndarray
+    whiten: np.ndarray
+    bias: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        product = np.multiply if self.whiten.ndim == 2 else np.matmul
+        pairs = zip(self.means, self.whiten, strict=True)
+        norms = [np.square(product(x - mean, whiten.T)).sum(axis=1) for mean, whiten in pairs]
+        return self.bias - np.stack(norms, axis=1)
+
+    def width(self, inputs: int) -> int:
+        reals(self.bias, None)
+        count = len(self.bias)
+        reals(self.means, count, inputs)
+        full = np.ndim(self.whiten) == 3
+        reals(self.whiten, count, *[inputs] * (1 + full))
+        require(not (full and np.triu(self.whiten, 1).any()), "a matrix is not a lower triangle")
+        return count
+
+    def examples(self, rng: np.random.Generator) -> np.ndarray | None:
+        if len(self.means) == 1:
+            return None
+        noise = rng.standard_normal((len(self.means), EXAMPLES // 4, self.means.shape[1])) / 2**0.5
+        if self.whiten.ndim == 2:
+            return np.vstack(self.means[:, None] + noise / self.whiten[:, None])
+        return np.vstack(self.means[:, None] + noise @ np.linalg.pinv(self.whiten).swapaxes(1, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours(Layer):
+    """The votes of the nearest vectors for each class. The earlier of two equals is nearer."""
+
+    vectors: np.ndarray
+    labels: np.ndarray
+    classes: int
+    count: int
+    metric: str
+    by_distance: bool
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        distances = _distances(x, self.vectors, self.metric)
+        last = np.partition(distances, self.count - 1, axis=1)[:, [self.count - 1]]
+        nearer, equal = distances < last, distances == last
+        places = self.count - nearer.sum(axis=1, keepdims=True)
+        votes = (nearer | equal & (equal.cumsum(axis=1) <= places)).astype(x.dtype)
+        if self.by_distance:
+            touching = distances == 0
+            votes *= np.where(touching.any(axis=1, keepdims=True), touching, 1 / distances)
+        return votes @ np.eye(self.classes, dtype=x.dtype)[self.labels]
+
+    def width(self, inputs: int) -> int:
+        reals(self.vectors, None, inputs)
+        integers(self.labels, 0, self.classes, len(self.vectors))
+        require(self.count in range(1, len(self.vectors) + 1), "there are too few neighbours")
+        require(self.metric in ("euclidean", "cityblock", "chebyshev"), "the metric is unknown")
+        return self.classes

@@ -1,0 +1,209 @@
+"""Scalers, products of columns, and dense layers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+
+from sideband.compiler.layers.base import Chain, Layer, at_least_one, integers, reals, require
+
+EXAMPLES = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(Layer):
+    """(x - centre) / spread * gain + shift: each scaler's own arithmetic, to the last bit."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+    gain: np.ndarray
+    shift: np.ndarray
+
+    @classmethod
+    def of(cls, inputs: int, **given: np.ndarray | None) -> "Scale":
+        plain = {"centre": 0.0, "spread": 1.0, "gain": 1.0, "shift": 0.0}
+        values = plain | {name: value for name, value in given.items() if value is not None}
+        return cls(**{name: np.full(inputs, value, float) for name, value in values.items()})
+
+    @property
+    def slope(self) -> np.ndarray:
+        return self.gain / self.spread
+
+    @property
+    def root(self) -> np.ndarray:
+        """The input that gives zero."""
+        return self.centre - self.shift / self.slope
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.centre) / self.spread * self.gain + self.shift
+
+    def width(self, inputs: int) -> int:
+        for part in self.parts().values():
+            reals(part, inputs)
+        require((self.spread > 0).all() and (self.gain > 0).all(), "a scale is not positive")
+        return inputs
+
+    def pruned(self, inputs: int, wanted: np.ndarray) -> tuple[np.ndarray, Chain]:
+        return wanted, (Scale(*(part[wanted] for part in self.parts().values())),)
+
+    def examples(self, rng: np.random.Generator) -> np.ndarray | None:
+        if (self.slope == 1).all():
+            return None
+        return self.root + rng.standard_normal((EXAMPLES, len(self.gain))) / self.slope
+
+
+@dataclass(frozen=True, eq=False)
+class Clip(Layer):
+    low: float
+    high: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.clip(x, self.low, self.high)
+
+    def width(self, inputs: int) -> int:
+        require(-np.inf < self.low <= self.high < np.inf, "a clip's limits are out of order")
+        return inputs
+
+    def pruned(self, inputs: int, wanted: np.ndarray) -> tuple[np.ndarray, Chain]:
+        return wanted, (self,)
+
+
+@dataclass(frozen=True, eq=False)
+class Products(Layer):
+    """Each output is the product of the columns in its row of `factors`, where -1 stands for 1."""
+
+    factors: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        padded = np.hstack([x, np.ones((len(x), 1), x.dtype)])
+        result = padded[:, self.factors[:, 0]]
+        for columns in self.factors.T[1:]:
+            result = result * padded[:, columns]
+        return result
+
+    def width(self, inputs: int) -> int:
+        integers(self.factors, -1, inputs, None, None)
+        require(self.factors.size, "there are no products")
+        return len(self.factors)
+
+    def pruned(self, inputs: int, wanted: np.ndarray) -> tuple[np.ndarray, Chain]:
+        factors = self.factors[wanted]
+        read = at_least_one(np.unique(factors[factors >= 0]))
+        return read, (Products(np.where(factors < 0, -1, read.searchsorted(factors))),)
+
+
+@dataclass(frozen=True, eq=False)
+class Dense(Layer):
+    """(x - centre) @ weights + bias. The centre stays apart: in the bias it would cost digits."""
+
+    centre: np.ndarray
+    weights: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def of(
+        cls, weights: object, bias: np.ndarray | float = 0.0, centre: np.ndarray | float = 0.0
+    ) -> "Dense":
+        matrix = np.array(weights, float)
+        inputs, outputs = matrix.shape
+        return cls(np.full(inputs, centre, float), matrix, np.full(outputs, bias, float))
+
+    def centred_on(self, centre: np.ndarray) -> "Dense":
+        """The same function about another centre."""
+        return Dense(centre, self.weights, self(centre))
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        if x.dtype == np.float64:
+            return (x - self.centre) @ self.weights + self.bias
+        # Term by term, so that it rounds as the C does.
+        total = np.tile(self.bias, (len(x), 1))
+        for column, row in zip((x - self.centre).T, self.weights, strict=True):
+            total += column[:, None] * row
+        return total
+
+    def width(self, inputs: int) -> int:
+        reals(self.centre, inputs)
+        reals(self.bias, None)
+        reals(self.weights, inputs, len(self.bias))
+        return len(self.bias)
+
+    def pruned(self, inputs: int, wanted: np.ndarray) -> tuple[np.ndarray, Chain]:
+        weights = self.weights[:, wanted]
+        read = at_least_one(np.flatnonzero(weights.any(axis=1)))
+        return read, (Dense(self.centre[read], weights[read], self.bias[wanted]),)
+
+    def examples(self, rng: np.random.Generator) -> np.ndarray:
+        """Rows about the nearest point where the outputs vanish: classes meet there."""
+        size = np.abs(self.weights).max(axis=1)
+        size[size == 0] = 1
+        nearest = np.linalg.lstsq(self.weights.T / size, -self.bias, rcond=1e-3)[0]
+        noise = rng.standard_normal((EXAMPLES, len(size))) * 2 / np.sqrt(len(size))
+        return self.centre + (nearest + noise) / size
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerDense(Layer):
+    """A dense layer on whole numbers. Inputs become (x - centre) * gain, cut toward zero and held
+    within `bits`; each output is its sum times `unit`, plus `bias`. No sum can pass 32 bits."""
+
+    centre: np.ndarray
+    gain: np.ndarray
+    bits: int
+    weights: np.ndarray
+    unit: np.ndarray
+    bias: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        limit = 2 ** (self.bits - 1)
+        steps = np.trunc(np.clip((x - self.centre) * self.gain, -limit, limit - 1))
+        return (steps.astype(float) @ self.weights).astype(x.dtype) * self.unit + self.bias
+
+    def width(self, inputs: int) -> int:
+        reals(self.centre, inputs)
+        reals(self.gain, inputs)
+        reals(self.bias, None)
+        reals(self.unit, len(self.bias))
+        integers(self.weights, -(2**15), 2**15, inputs, len(self.bias))
+        require(self.weights.itemsize <= 2 and self.bits in range(2, 17), "integers are too wide")
+        largest = np.abs(self.weights.astype(float)).sum(axis=0).max() * 2 ** (self.bits - 1)
+        require(largest < 2**31, "a sum can pass 32 bits")
+        return len(self.bias)
+
+
+# Lambert's continued fraction for tanh, as x * P(x²) / Q(x²): within 1e-4 when held at the limit.
+TANH_P, TANH_Q, TANH_LIMIT = (
+    (135135.0, 17325.0, 378.0, 1.0),
+    (135135.0, 62370.0, 3150.0, 28.0),
+    4.97,
+)
+
+
+def _rational_tanh(x: np.ndarray) -> np.ndarray:
+    x = np.clip(x, -TANH_LIMIT, TANH_LIMIT)
+    p, q = (polyval(x * x, np.array(terms, x.dtype)) for terms in (TANH_P, TANH_Q))
+    return x * p / q
+
+
+_ACTIVATIONS = {
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "logistic": lambda x: 1 / (1 + np.exp(-x)),
+    "log": lambda x: np.log(x + 1e-12),
+    # Needs only + * /, so that a lossy form rounds alike in NumPy and in C.
+    "rational_tanh": _rational_tanh,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Activation(Layer):
+    kind: str
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return _ACTIVATIONS[self.kind](x)
+
+    def width(self, inputs: int) -> int:
+        require(self.kind in _ACTIVATIONS, f"there is no activation {self.kind!r}")
+        return inputs
+
+    def pruned(self, inputs: int, wanted: np.ndarray) -> tuple[np.ndarray, Chain]:
+        return wanted, (self,)

@@ -1,0 +1,185 @@
+"""Fitted estimators and pipelines as graphs. Only this package knows scikit-learn."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from sideband.compiler.graph import Graph
+from sideband.compiler.layers import (
+    Activation,
+    Branches,
+    Chain,
+    Complement,
+    Curves,
+    Dense,
+    Normalise,
+    Select,
+    Softmax,
+    Splits,
+)
+from sideband.compiler.layers.base import prune, selecting, walk
+from sideband.compiler.lowering.kernels import KERNELS
+from sideband.compiler.lowering.linear import LINEAR
+from sideband.compiler.lowering.parts import Parts, choice, times
+from sideband.compiler.lowering.steps import STEPS
+from sideband.compiler.lowering.trees import TREES, is_monotone, with_thresholds_folded
+from sideband.errors import InputError
+
+T = TypeVar("T")
+CLASSIFIERS = LINEAR | KERNELS | TREES
+_OUTPUTS = ("transform", "predict", "predict_proba", "decision_function")
+
+
+def lower(fitted: Any) -> Graph:
+    """The graph that answers as a fitted classifier, pipeline or search does."""
+    steps = list(_steps(fitted))
+    origin = " > ".join(type(step).__name__ for step in steps)
+    try:
+        with np.errstate(all="ignore"):
+            parts = _pipeline((), fitted)
+        inputs = int(steps[0].n_features_in_)
+        read, shared = prune(parts.shared, inputs)
+        trees = [layer for layer in walk(shared) if isinstance(layer, Splits)]
+        return Graph(
+            tuple(np.asarray(steps[-1].classes_).tolist()),
+            inputs,
+            selecting(read, inputs) + shared,
+            parts.label,
+            parts.proba,
+            origin,
+            accepts_nan=bool(trees) and all(layer.missing is not None for layer in trees),
+        )
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(
+            f"{origin} cannot be compiled: {error}. Check how it was fitted"
+        ) from error
+
+
+def _steps(model: Any) -> Iterator[Any]:
+    """The steps that take part in a prediction, with every wrapper opened."""
+    if isinstance(model, Pipeline):
+        for _, step in model.steps:
+            if step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
+                yield from _steps(step)
+    elif isinstance(model, FrozenEstimator):
+        yield from _steps(model.estimator)
+    elif hasattr(model, "best_estimator_"):
+        yield from _steps(model.best_estimator_)
+    elif (
+        isinstance(model, SelectorMixin)
+        or not hasattr(model, "refit")
+        or _known(model, CLASSIFIERS)
+    ):
+        yield model
+    else:
+        raise InputError(f"{type(model).__name__} holds no best model: fit it, with refit=True")
+
+
+def _known(model: Any, table: Mapping[str, T]) -> T | None:
+    """The table's entry for a model's class, or for a parent whose outputs it leaves alone."""
+    for kind in type(model).__mro__:
+        if kind.__module__.partition(".")[0] in ("sklearn", "catboost") and kind.__name__ in table:
+            return table[kind.__name__]
+        if any(method in vars(kind) for method in _OUTPUTS):
+            break
+    return None
+
+
+def _refusal(model: Any) -> InputError:
+    return InputError(
+        f"{type(model).__name__} cannot be compiled here. A model is one of the classifiers "
+        f"{', '.join(CLASSIFIERS)}; alone, in CalibratedClassifierCV, in a fitted search, or ending "
+        f"a Pipeline of {', '.join(STEPS)}, feature selectors (RFE among them) and samplers"
+    )
+
+
+def _check_fitted(model: Any) -> None:
+    try:
+        check_is_fitted(model)
+    except NotFittedError as error:
+        raise InputError(f"{type(model).__name__} is not fitted: call fit first") from error
+
+
+def _step(step: Any) -> Chain:
+    lowering = _known(step, STEPS)
+    if lowering is None and not isinstance(step, SelectorMixin):
+        raise _refusal(step)
+    _check_fitted(step)
+    return lowering(step) if lowering else (Select(step.get_support(indices=True)),)
+
+
+def _pipeline(before: Chain, fitted: Any, nan_arrives: bool = True) -> Parts:
+    *steps, model = list(_steps(fitted)) or [fitted]
+    for step in steps:
+        before += _step(step)
+    nan_arrives &= is_monotone(before)
+    if isinstance(model, CalibratedClassifierCV):
+        _check_fitted(model)
+        return _calibrated(before, model, nan_arrives)
+    if isinstance(model, SelectorMixin) and hasattr(model, "predict"):
+        return _pipeline(before + _step(model), model.estimator_, nan_arrives)
+    lowering = _known(model, CLASSIFIERS)
+    if lowering is None:
+        raise _refusal(model)
+    _check_fitted(model)
+    if isinstance(model.classes_, list):
+        raise InputError(f"{type(model).__name__} has several targets: fit it on one")
+    if len(model.classes_) < 2:
+        raise InputError(f"{type(model).__name__} has seen one class: fit it on two or more")
+    parts = lowering(model)
+    trees = parts.shared[0]
+    if not isinstance(trees, Splits):
+        return replace(parts, shared=before + parts.shared)
+    if not (nan_arrives and get_tags(model).input_tags.allow_nan):
+        trees = replace(trees, missing=None)
+    rounds_inputs = not hasattr(model, "_predictors")  # histogram boosting compares in float64
+    return replace(parts, shared=with_thresholds_folded(before, trees, rounds_inputs))
+
+
+def _calibrated(before: Chain, model: Any, nan_arrives: bool) -> Parts:
+    # Scalers go into each branch, where trees can absorb them.
+    outside, inside = ((), before) if is_monotone(before) else (before, ())
+    chains = []
+    for member in model.calibrated_classifiers_:
+        if len(member.estimator.classes_) != len(model.classes_):
+            raise InputError(
+                "a fold of CalibratedClassifierCV lacks a class: use stratified folds, or fewer"
+            )
+        parts = _pipeline(inside, member.estimator, nan_arrives)
+        chains.append(parts.shared + _calibration(parts, member))
+    mean = chains[0] if len(chains) == 1 else (Branches(tuple(chains), average=True),)
+    return Parts(outside + mean, proba=(), decision=None)
+
+
+def _calibration(parts: Parts, member: Any) -> Chain:
+    """From the end of a classifier's shared chain to calibrated probabilities."""
+    choice(member, "method", member.method, ("sigmoid", "isotonic", "temperature"))
+    count, fits = len(member.classes), member.calibrators
+    if member.method == "temperature":
+        beta = float(fits[0].beta_)
+        if parts.decision is None:
+            return (*(parts.proba or ()), Activation("log"), times(beta, count), Softmax())
+        logits = Dense.of([[-beta, beta]]) if count == 2 else times(beta, count)
+        return (*parts.decision, logits, Softmax())
+    scores = parts.decision
+    if scores is None:
+        scores = (parts.proba or ()) + ((Select(np.array([1])),) if count == 2 else ())
+    if member.method == "sigmoid":
+        odds = Dense.of(np.diag([-fit.a_ for fit in fits]), np.array([-fit.b_ for fit in fits]))
+        scores += (odds, Activation("logistic"))
+    else:
+        knots, heights = zip(*((fit.X_thresholds_, fit.y_thresholds_) for fit in fits), strict=True)
+        starts = np.cumsum([0, *map(len, knots)])
+        scores += (Curves(starts, np.hstack(knots, dtype=float), np.hstack(heights, dtype=float)),)
+    return (*scores, Complement() if count == 2 else Normalise())
