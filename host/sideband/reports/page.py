@@ -1,6 +1,7 @@
 """Self-contained HTML pages: one template, one look, and plots carried inside the file."""
 
 import base64
+import csv
 import io
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,8 @@ from typing import Any
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
+
+from sideband.recordings.manifest import guarded
 
 # Told apart by colour-blind readers too.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#882255")
@@ -51,6 +54,13 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     caption: str = ""
+
+    def csv(self) -> bytes:
+        """For a spreadsheet, in which no text may pass for a formula."""
+        text = io.StringIO()
+        for row in [self.header, *self.rows]:
+            csv.writer(text).writerow(guarded(v) if isinstance(v, str) else v for v in row)
+        return text.getvalue().encode("utf-8-sig")
 
 
 @dataclass(frozen=True)

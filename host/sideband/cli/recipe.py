@@ -1,0 +1,19 @@
+import click
+
+from sideband.cli.common import print_table
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--out", type=click.File("xb"), help="Copy it to this new file, to change it.")
+def command(name: str | None, out: click.utils.LazyFile | None) -> None:
+    """List the recipes of `train` and `study`, or show one."""
+    from sideband.training.recipe import descriptions, load_recipe
+
+    if name is None:
+        print_table(["recipe", "what it does"], descriptions().items())
+    elif out is None:
+        click.echo(load_recipe(name).text, nl=False)
+    else:
+        text = load_recipe(name).text
+        out.write(text.encode())

@@ -1,0 +1,81 @@
+"""Sections that a recipe may ask for."""
+
+import numpy as np
+
+from sideband.reports.page import COLOURS, Section, Table, plot
+from sideband.training.engine import Run
+from sideband.training.scores import Judged
+
+_MOST_NAMED_GROUPS = 24
+
+
+def times(run: Run) -> Section:
+    """How long each contender took to develop and to answer, and its size on the board."""
+    rows = []
+    for each in run.contenders:
+        final = each.final.cost
+        developing_s = sum(found.cost["search_s"] + found.cost["fit_s"] for found in each.searches)
+        predict_s = np.mean([found.cost["predict_s"] for found in each.outer[0]])
+        size = final.get("flash_bytes"), final.get("ram_bytes")
+        rows.append([each.name, developing_s, final["fit_s"], 1000 * float(predict_s), *size])
+    header = ["contender", "development, s", "training, s", "inference, ms", "flash, B", "RAM, B"]
+    caption = (
+        "On one core, features not counted. Development is every search; training is one fit; "
+        "inference is for one recording. A contender with no size does not fit the board."
+    )
+    return Section("Times and sizes", tables=[Table("times", header, rows, caption)])
+
+
+def errors_by_group(run: Run) -> Section:
+    """Where the mistakes lie: at which loads, say."""
+    groups, classes, holdout = run.corpus.groups, run.corpus.classes, run.chosen.holdout
+    judged = Judged.joined([run.chosen.judged, *filter(None, [holdout and holdout.judged])])
+    judgings, errors = np.zeros((2, len(classes), len(groups.names)), int)
+    cells = judged.truth, groups.of[judged.recordings]
+    np.add.at(judgings, cells, 1)
+    np.add.at(errors, cells, ~judged.right)
+    caption = (
+        f"Verdicts at each {groups.column}. The larger a red disc, the larger the share wrong."
+    )
+    with plot(caption, 9.4, 1.6 + 0.3 * len(classes)) as drawn:
+        axes = drawn.figure.subplots()
+        row, column = np.nonzero(judgings)
+        axes.scatter(column, row, 12, COLOURS[0])
+        axes.scatter(column, row, 170 * errors[row, column] / judgings[row, column], COLOURS[1])
+        named = range(0, len(groups.names), 1 + len(groups.names) // _MOST_NAMED_GROUPS)
+        axes.set_xticks(named, [groups.names[at][:16] for at in named], rotation=45, ha="right")
+        axes.set_yticks(range(len(classes)), classes)
+        axes.set(xlabel=groups.column, ylim=(len(classes) - 0.5, -0.5))
+    rows = [
+        [
+            groups.names[group],
+            classes[label],
+            int(judgings[label, group]),
+            int(errors[label, group]),
+        ]
+        for group, label in np.argwhere(errors.T)
+    ]
+    table = Table("errors", [groups.column, "class", "verdicts", "wrong"], rows)
+    return Section("Errors by operating point", tables=[table] if rows else [], plots=[drawn])
+
+
+def weighted_score(run: Run) -> Section:
+    """The nested-validation paper's ranking of inputs and sensors."""
+    rows = []
+    for each in run.contenders:
+        nested = each.judged.balanced_accuracy
+        deviation = float(np.std([fold.balanced_accuracy for fold in each.folds]))
+        tested = (
+            each.holdout.judged.balanced_accuracy if each.holdout and each.holdout.judged else None
+        )
+        penalised = nested - 0.01 * float(np.exp(deviation / 0.075))
+        weighted = penalised if tested is None else (penalised + tested) / 2
+        rows.append([each.name, nested, deviation, tested, weighted])
+    rows.sort(key=lambda row: -row[4])
+    text = (
+        f"By the weighted score the best is {rows[0][0]}. That score is the nested one less "
+        "0.01 exp(deviation / 0.075), averaged with the holdout's where there is one. It ranks "
+        "with the test results in hand, so the model is chosen by inner folds instead."
+    )
+    header = ["contender", "nested", "deviation over folds", "holdout", "weighted"]
+    return Section("The weighted score", [text], [Table("weighted", header, rows)])

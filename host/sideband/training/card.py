@@ -1,0 +1,66 @@
+"""A model's card: what it scored, on what, and how to make it again. It holds no absolute path."""
+
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from sideband.training.engine import Contender, Run
+from sideband.training.groups import RECORDING
+from sideband.training.space import describe
+
+# The digests of the recordings learned from, by which `evaluate` knows them again.
+LEARNED_FROM = "learned_from"
+
+
+def validation(run: Run) -> str:
+    """The line that a reader must not miss."""
+    column = run.corpus.groups.column
+    held = "recordings" if column == RECORDING else f"values of {column}"
+    if run.tested_on_another_motor:
+        line = f"Tested on {'simulated ' * run.origin.simulated}motors that it never learned from."
+    else:
+        line = f"This model was not tested on another motor: its scores come from held-out {held}."
+    return line + " It learned from simulated motors." * run.origin.simulated
+
+
+def contender_scores(run: Run, contender: Contender) -> dict[str, Any]:
+    """The scores of the outer groups, and beside them those of the holdout set and of rows."""
+    by_fold = [judged.balanced_accuracy for judged in contender.folds]
+    holdout = contender.holdout and contender.holdout.judged
+    return {
+        **run.scores(contender.judged),
+        "fold_deviation": float(np.std(by_fold)),
+        "holdout_balanced_accuracy": holdout.balanced_accuracy if holdout else None,
+        "row_wise": contender.final.row_wise,
+        "pipeline": describe(contender.candidate),
+    }
+
+
+def card(run: Run, command: str) -> dict[str, Any]:
+    corpus, origin = run.corpus, run.origin
+    contenders = {each.name: contender_scores(run, each) for each in run.contenders}
+    brief = "balanced_accuracy", "interval", "row_wise", "pipeline"
+    return {
+        "validation": validation(run),
+        "tested_on_another_motor": run.tested_on_another_motor,
+        "simulated": origin.simulated,
+        "held_out": corpus.groups.column,
+        "groups": len(corpus.groups.names),
+        "recordings": len(corpus.labels),
+        "classes": corpus.classes,
+        **contender_scores(run, run.chosen),
+        "chosen": run.chosen.name,
+        "contenders": {
+            name: {key: scores[key] for key in brief} for name, scores in contenders.items()
+        },
+        "notes": run.notes,
+        "dataset": origin.name,
+        "target": origin.target,
+        "recipe": run.recipe.name,
+        "recipe_text": run.recipe.text,
+        "seed": run.seed,
+        "command": command,
+        "versions": {name: version(name) for name in ("sideband", "scikit-learn")},
+        LEARNED_FROM: " ".join(origin.samples),
+    }

@@ -1,0 +1,268 @@
+"""A data set as a search sees it: features, labels and groups."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from sideband.analysis import Reason
+from sideband.errors import InputError
+from sideband.features import FeatureSet, Measurement, to_settings
+from sideband.model import UNKNOWN, Envelope
+from sideband.model.verdict import explain
+from sideband.recordings import Dataset, Entry
+from sideband.recordings.manifest import column_name
+from sideband.training import cache
+from sideband.training.extraction import Measured, extract
+from sideband.training.groups import COLUMNS, RECORDING, Groups, choose_groups
+from sideband.training.recipe import hint
+from sideband.training.space import Part
+
+_NOT_A_REAL_MOTOR = ("simulated", "virtual")
+_NAMED_IN_A_NOTE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One feature set's measurements of every recording."""
+
+    features: FeatureSet
+    measurements: list[list[Measurement]]
+
+    @cached_property
+    def _usable(self) -> tuple[np.ndarray, np.ndarray]:
+        anywhere = Envelope()
+        windows = [
+            (at, window.rows)
+            for at, windows in enumerate(self.measurements)
+            for window in windows
+            if anywhere.check(window) == Reason.NONE
+        ]
+        rows = [np.empty((0, len(self.features.names))), *(rows for _, rows in windows)]
+        owners = np.repeat([at for at, _ in windows], [len(each) for each in rows[1:]])
+        return np.concatenate(rows), owners.astype(int)
+
+    def rows(self, recordings: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are fit to learn from, and the recording of each."""
+        rows, owners = self._usable
+        if recordings is None:
+            return rows, owners
+        chosen = np.isin(owners, recordings)
+        return rows[chosen], owners[chosen]
+
+    def envelope(self, recordings: np.ndarray) -> Envelope:
+        return Envelope.learned_from(m for at in recordings for m in self.measurements[at])
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Table, (self.features, self.measurements)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """`labels` are indices into `classes`. `tables` are by the key of a features part."""
+
+    tables: dict[str, Table]
+    classes: list[str]
+    labels: np.ndarray
+    groups: Groups
+
+    @property
+    def everything(self) -> np.ndarray:
+        return np.arange(len(self.labels))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a corpus came from. `entries` line up with its recordings."""
+
+    name: str
+    target: str
+    entries: list[Entry]
+    files: list[str]
+    motors: Groups | None  # None unless every recording names its motor
+    simulated: bool
+    samples: list[str]  # the digest of each recording
+    digest: str
+    notes: list[str]
+
+
+def column(dataset: Dataset, name: str) -> list[str]:
+    known = list(dataset.entries[0].columns)
+    if column_name(name) not in known:
+        raise InputError(f"{dataset.folder} has no column {name!r}{hint(name, known)}")
+    return dataset.column(name)
+
+
+def file_names(dataset: Dataset) -> list[str]:
+    """Short names that tell nothing of where the data set lies."""
+    paths = [Path(os.path.abspath(entry.path)) for entry in dataset.entries]
+    root = os.path.abspath(dataset.folder)
+    return [p.relative_to(root).as_posix() if p.is_relative_to(root) else p.name for p in paths]
+
+
+def labels_of(dataset: Dataset, target: str) -> list[str]:
+    labels = column(dataset, target)
+    for entry, label in zip(dataset.entries, labels, strict=True):
+        if not label:
+            raise InputError(f"{entry.path} has no {target}: fill it in, or remove its row")
+        if label.casefold() == UNKNOWN:
+            raise InputError(
+                f"{entry.path} has the {target} {label!r}, which is the verdict for what a model "
+                "cannot judge: rename the class, or remove its rows"
+            )
+    return labels
+
+
+def load_corpus(
+    dataset: Dataset, parts: Sequence[Part], target: str, group_by: str | None, jobs: int | None
+) -> tuple[Corpus, Origin]:
+    target, group_by = column_name(target), group_by and column_name(group_by)
+    names, files = labels_of(dataset, target), file_names(dataset)
+    classes, labels = np.unique(names, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(
+            f"{dataset.folder} holds one class only, {names[0]!r}: add recordings of another, "
+            "or use `sideband diagnose`, which needs no training"
+        )
+    columns = _grouping_columns(dataset, files, group_by)
+    choose_groups(columns, labels, classes.tolist(), group_by)  # refuse before the long part
+
+    fitted, measured = extract(dataset.entries, parts, jobs)
+    _check_units(files, measured)
+    kept, notes = without_copies(files, names, [each.digest for each in measured])
+    entries, files = [dataset.entries[at] for at in kept], [files[at] for at in kept]
+    measured, labels = [measured[at] for at in kept], labels[kept]
+    columns = {name: [values[at] for at in kept] for name, values in columns.items()}
+    groups = choose_groups(columns, labels, classes.tolist(), group_by)
+    tables = _tables(fitted, measured, files, labels, classes.tolist(), notes)
+
+    motors = columns.get("motor", [""])
+    about = [
+        (each.digest, each.shape, repr(e.nameplate))
+        for each, e in zip(measured, entries, strict=True)
+    ]
+    settings = [to_settings(table.features) for table in tables.values()]
+    origin = Origin(
+        Path(os.path.abspath(dataset.folder)).name,
+        target,
+        entries,
+        files,
+        Groups.from_values("motor", motors) if all(motors) else None,
+        any(each.source in _NOT_A_REAL_MOTOR for each in measured),
+        [each.digest for each in measured],
+        cache.digest(about, settings, classes[labels].tolist(), groups.column, groups.of.tolist()),
+        notes + _shape_notes(files, measured),
+    )
+    return Corpus(tables, classes.tolist(), labels, groups), origin
+
+
+def _grouping_columns(
+    dataset: Dataset, files: list[str], group_by: str | None
+) -> dict[str, list[str]]:
+    """Rows that read one motor from one file, by other channels say, all go where the first does."""
+    names = [name for name in COLUMNS if name in dataset.entries[0].columns]
+    columns = {
+        name: column(dataset, name)
+        for name in [*names, *filter(None, [group_by])]
+        if name != RECORDING
+    }
+    columns[RECORDING] = [f"{at + 1}: {file}" for at, file in enumerate(files)]
+    first: dict[object, int] = {}
+    leaders = [
+        first.setdefault((e.path.resolve(), e.reading.get("variable"), e.columns.get("motor")), at)
+        for at, e in enumerate(dataset.entries)
+    ]
+    return {name: [values[at] for at in leaders] for name, values in columns.items()}
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED_IN_A_NOTE
+    return ", ".join(names[:_NAMED_IN_A_NOTE]) + (f" and {more} more" if more > 0 else "")
+
+
+def _check_units(files: list[str], measured: list[Measured]) -> None:
+    for file, each in zip(files, measured, strict=True):
+        if each.unit != measured[0].unit:
+            raise InputError(
+                f"{files[0]} is in {measured[0].unit} and {file} in {each.unit}: "
+                "give the manifest a `scale` column that turns both into amperes"
+            )
+
+
+def without_copies(
+    files: list[str], labels: list[str], digests: Sequence[str]
+) -> tuple[list[int], list[str]]:
+    """The positions of the recordings that repeat no earlier one, and a note on the others."""
+    first: dict[str, int] = {}
+    copies = []
+    for at, digest in enumerate(digests):
+        original = first.setdefault(digest, at)
+        if labels[original] != labels[at]:
+            raise InputError(
+                f"{files[original]} and {files[at]} hold the same samples, labelled "
+                f"{labels[original]!r} and {labels[at]!r}: correct one, or remove it"
+            )
+        if original != at:
+            copies.append(files[at])
+    note = f"Counted once, as each repeats an earlier recording: {_listed(copies)}."
+    return list(first.values()), [note] if copies else []
+
+
+def _shape_notes(files: list[str], measured: list[Measured]) -> list[str]:
+    notes = []
+    for at, (word, unit) in enumerate([("length", "s"), ("rate", "Hz"), ("width", "channels")]):
+        values = np.array([each.shape[at] for each in measured])
+        if values.min() < 0.9 * values.max():
+            notes.append(
+                f"The recordings differ in {word}, from {values.min():g} to {values.max():g} "
+                f"{unit}. The features ask no more of any than {files[values.argmin()]} holds."
+            )
+    return notes
+
+
+def _tables(
+    fitted: dict[str, FeatureSet | str],
+    measured: list[Measured],
+    files: list[str],
+    labels: np.ndarray,
+    classes: list[str],
+    notes: list[str],
+) -> dict[str, Table]:
+    """The tables that every class can be learned from. The others leave a note."""
+    tables, made, refusals = {}, {}, []
+    for key, features in fitted.items():
+        if isinstance(features, str):
+            refusals.append(features)
+            continue
+        name = repr(features)
+        if name not in made:
+            made[name] = Table(features, [each.measurements[name] for each in measured])
+        if missing := set(labels) - set(labels[made[name].rows()[1]]):
+            at = int(np.argmax(labels == min(missing)))
+            refusals.append(
+                f"no recording of {classes[labels[at]]!r} can be judged by {features.kind} "
+                f"(in {files[at]}, {_why(made[name].measurements[at])})"
+            )
+        else:
+            tables[key] = made[name]
+    if not tables:
+        shortest = min(range(len(files)), key=lambda at: measured[at].shape)
+        where = "" if made else f" (the shortest recording is {files[shortest]})"
+        raise InputError(f"there is nothing to learn from: {refusals[0]}{where}")
+    notes += [f"Left out of the search: {refusal}." for refusal in dict.fromkeys(refusals)]
+    usable = {at for table in tables.values() for at in table.rows()[1].tolist()}
+    if unfit := [at for at in range(len(files)) if at not in usable]:
+        why = _why(next(iter(tables.values())).measurements[unfit[0]])
+        notes.append(
+            f"Not fit to judge, so not learned from and scored as wrong: "
+            f"{_listed([files[at] for at in unfit])} (in the first, {why})."
+        )
+    return tables
+
+
+def _why(measurements: list[Measurement]) -> str:
+    first = measurements[0]
+    return explain(Envelope().check(first), first.supply_hz, first.rms_amps)

@@ -1,0 +1,240 @@
+"""Recipe and data set in, scores and a model out: what `train` and `study` share."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sideband.compiler import lower
+from sideband.errors import InputError
+from sideband.model import Model
+from sideband.model.model import HEALTHY_NAMES
+from sideband.recordings import Dataset
+from sideband.training import cache, fitting, groups, scores
+from sideband.training.corpus import Corpus, Origin, load_corpus
+from sideband.training.fitting import Fitted
+from sideband.training.groups import Split
+from sideband.training.recipe import Recipe, hint
+from sideband.training.scores import Judged
+from sideband.training.search import Found, Task, search
+from sideband.training.space import FEATURES, Candidate, Space
+from sideband.training.workers import Workers
+
+MAX_SEED = 2**31
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """`outer` has a search for each outer fold of each repeat; `final` chose on all of them."""
+
+    name: str
+    space: Space
+    outer: list[list[Found]]
+    final: Found
+    holdout: Found | None
+
+    @property
+    def searches(self) -> list[Found]:
+        outer = [found for repeat in self.outer for found in repeat]
+        return [*outer, self.final, *filter(None, [self.holdout])]
+
+    @property
+    def candidate(self) -> Candidate:
+        assert self.final.candidate is not None
+        return self.final.candidate
+
+    @property
+    def folds(self) -> list[Judged]:
+        """The verdicts of each outer fold, over all repeats."""
+        return [found.judged for repeat in self.outer for found in repeat if found.judged]
+
+    @cached_property
+    def judged(self) -> Judged:
+        return Judged.joined(self.folds)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Everything that a recipe found. `splits` has the outer folds of each repeat.
+
+    `chosen` is the contender that becomes the model. Its `outer` searches are those of whichever
+    contender won in each fold's inner folds, so that its score owes nothing to hindsight.
+    """
+
+    recipe: Recipe
+    corpus: Corpus
+    origin: Origin
+    seed: int
+    healthy: str | None
+    splits: list[list[Split]]
+    contenders: list[Contender]
+    chosen: Contender
+    notes: list[str]
+
+    def scores(self, judged: Judged) -> dict[str, Any]:
+        return scores.summary(judged, self.corpus.classes, self.corpus.groups.of, self.healthy)
+
+    @property
+    def tested_on_another_motor(self) -> bool:
+        motors = self.origin.motors
+        return motors is not None and not any(
+            np.isin(motors.of[test], motors.of[train]).any()
+            for repeat in self.splits
+            for train, test in repeat
+        )
+
+    def fit(self, contender: Contender) -> Fitted:
+        """A contender's choice, fitted on every recording, with the classes' own names."""
+        table = fitting.table_of(self.corpus, contender.candidate)
+        rows, owners = table.rows()
+        labels = np.array(self.corpus.classes)[self.corpus.labels[owners]]
+        with fitting.steady():
+            balance = self.recipe.search.balance
+            return fitting.fit(
+                contender.candidate, table.features, rows, labels, balance, self.seed
+            )
+
+    def model(self, contender: Contender) -> Model:
+        """A contender's model, with an empty card."""
+        table = fitting.table_of(self.corpus, contender.candidate)
+        envelope = table.envelope(self.corpus.everything)
+        return Model(
+            table.features, lower(self.fit(contender).pipeline), envelope, {}, self.healthy
+        )
+
+
+def prepare(
+    dataset: Dataset, recipe: Recipe, target: str, group_by: str | None, jobs: int | None
+) -> tuple[Corpus, Origin]:
+    """Measure a data set with every feature set that the recipe may choose."""
+    parts = [part for option in recipe.space.slots[FEATURES] for part in option.grid()]
+    corpus, origin = load_corpus(dataset, parts, target, group_by, jobs)
+    for part in parts:
+        if part.key in corpus.tables and part.settings.get("columns", "all") != "all":
+            fitting.column_positions(corpus.tables[part.key].features, part.settings["columns"])
+    return corpus, origin
+
+
+def run(
+    recipe: Recipe,
+    corpus: Corpus,
+    origin: Origin,
+    *,
+    seed: int = 0,
+    healthy: str | None = None,
+    workers: Workers | None = None,
+    checkpoints: Path | None = None,
+) -> Run:
+    """The nested search. With `checkpoints`, each search is kept there, and never done twice."""
+    if not 0 <= seed < MAX_SEED:
+        raise InputError(f"the seed must be from 0 to {MAX_SEED - 1}, not {seed}")
+    healthy = _healthy(corpus.classes, healthy)
+    validation, notes = recipe.validation, list(origin.notes)
+    aside = None
+    if validation.holdout:
+        aside = groups.holdout(corpus.groups, corpus.labels, validation.holdout, seed)
+        if aside is None:
+            notes.append(f"There are too few values of {corpus.groups.column} for a holdout set.")
+    known = aside[0] if aside else corpus.everything
+    seeds = range(seed, seed + validation.repeats)
+    dealt = known, corpus.labels, corpus.groups.of, validation.outer_folds
+    splits = [groups.folds(*dealt, each) for each in seeds]
+
+    jobs: list[tuple[np.ndarray, np.ndarray | None, int]] = [(corpus.everything, None, seed)]
+    jobs += [(*aside, seed)] if aside else []
+    jobs += [(*split, each) for each, repeat in zip(seeds, splits, strict=True) for split in repeat]
+    spaces = recipe.contenders
+    tasks = [Task(_for(corpus, s), recipe, s, *job) for s in spaces.values() for job in jobs]
+    found = iter(_search_all(tasks, origin, workers or Workers(), checkpoints))
+    contenders = []
+    for name, space in spaces.items():
+        final, holdout = next(found), next(found) if aside else None
+        outer = [[next(found) for _ in repeat] for repeat in splits]
+        contenders.append(Contender(name, space, outer, final, holdout))
+
+    contenders = _without_failures(recipe, contenders, notes)
+    chosen = _choose(contenders, notes)
+    return Run(recipe, corpus, origin, seed, healthy, splits, contenders, chosen, notes)
+
+
+def _healthy(classes: list[str], asked: str | None) -> str | None:
+    names = HEALTHY_NAMES if asked is None else [asked.strip().casefold()]
+    found = next((label for label in classes if label.casefold() in names), None)
+    if asked is not None and found is None:
+        raise InputError(f"--healthy {asked!r} is not a class{hint(asked, classes)}")
+    return found
+
+
+def _for(corpus: Corpus, space: Space) -> Corpus:
+    """Only the tables that this space reads, since they travel with each of its tasks."""
+    keys = {part.key for option in space.slots[FEATURES] for part in option.grid()}
+    return replace(corpus, tables={key: t for key, t in corpus.tables.items() if key in keys})
+
+
+def _search_all(
+    tasks: list[Task], origin: Origin, workers: Workers, checkpoints: Path | None
+) -> list[Found]:
+    code = cache.code_digest("training", "features", "diagnosis", "model", "compiler")
+    name = cache.digest(origin.digest, tasks[0].recipe.text, tasks[0].seed, code)
+    files = [checkpoints / f"{name}-{at}.json" for at in range(len(tasks))] if checkpoints else []
+    found = {at: _read(file) for at, file in enumerate(files)}
+    waiting = [at for at in range(len(tasks)) if not found.get(at)]
+    for at, result in workers.run(search, [(tasks[at],) for at in waiting], "Searching"):
+        found[waiting[at]] = result
+        if files:
+            cache.write_whole(files[waiting[at]], result.to_json().encode())
+    return [result for _, result in sorted(found.items()) if result]
+
+
+def _read(file: Path) -> Found | None:
+    try:
+        return Found.from_json(file.read_text(encoding="utf-8"))
+    except (FileNotFoundError, ValueError):  # not done yet, or emptied by a power cut
+        return None
+
+
+def _without_failures(
+    recipe: Recipe, contenders: list[Contender], notes: list[str]
+) -> list[Contender]:
+    working, last_cause = [], ""
+    for contender in contenders:
+        failures = sum((Counter(found.failures) for found in contender.searches), Counter())
+        cause = failures.most_common(1)[0][0].rstrip(".") if failures else ""
+        if all(found.candidate for found in contender.searches):
+            working.append(contender)
+        else:
+            notes.append(f"{contender.name} has no score: {cause}.")
+            last_cause = cause
+    if all(contender.space.rival for contender in working):
+        raise InputError(f"recipe {recipe.name} cannot be fitted to these data: {last_cause}")
+    return working
+
+
+def _choose(contenders: list[Contender], notes: list[str]) -> Contender:
+    eligible = [each for each in contenders if not each.space.rival]
+    fits = [each for each in eligible if "refusal" not in each.final.cost]
+    if not fits:
+        notes.append(f"The model cannot go on the board: {eligible[0].final.cost['refusal']}.")
+    eligible = fits or eligible
+
+    def best(searches: list[Found]) -> Found:
+        return min(searches, key=lambda f: math.inf if f.loss is None else round(f.loss, 9))
+
+    final = best([each.final for each in eligible])
+    winner = next(each for each in eligible if each.final is final)
+    outer = [
+        [best([each.outer[repeat][fold] for each in eligible]) for fold in range(len(folds))]
+        for repeat, folds in enumerate(winner.outer)
+    ]
+    holdout = winner.holdout and best([each.holdout for each in eligible if each.holdout])
+    choosing = len(eligible) > 1 or not winner.space.fixed
+    if choosing and any(found.loss is None for repeat in outer for found in repeat):
+        notes.append(
+            "Some outer folds left too few recordings for inner folds, and were scored with the "
+            "recipe's first candidate."
+        )
+    return replace(winner, outer=outer, holdout=holdout)

@@ -1,0 +1,177 @@
+"""Fit one candidate, and judge recordings with it as its model would."""
+
+import itertools
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sklearn
+from scipy.special import softmax
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import ThreadpoolController
+
+from sideband.errors import InputError
+from sideband.features import FeatureSet, Measurement
+from sideband.model import MAX_MODEL_FLASH_BYTES, UNKNOWN, Envelope, verdict
+from sideband.training import registry
+from sideband.training.corpus import Corpus, Table
+from sideband.training.estimators import Columns
+from sideband.training.recipe import hint
+from sideband.training.scores import Judged, class_weights
+from sideband.training.space import CLASSIFIERS, FEATURES, Candidate, Part
+
+_threads = cache(ThreadpoolController)
+
+
+class Unsuitable(ValueError):
+    """A candidate that these data or the chip rule out. The search goes on without it."""
+
+
+@contextmanager
+def steady() -> Iterator[None]:
+    """Fit on one thread, so that results do not depend on the cores, and without warnings."""
+    with _threads().limit(limits=1), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`steps` are named, and leave out the samplers."""
+
+    steps: list[tuple[str, Any]]
+    classifier: Any
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return Pipeline([*self.steps, (CLASSIFIERS, self.classifier)])
+
+    @property
+    def has_proba(self) -> bool:
+        return hasattr(self.classifier, "predict_proba")
+
+    def scores(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Each row's probabilities; or else its vote, and its margins squeezed to sum to 1."""
+        for _, step in self.steps:
+            rows = step.transform(rows)
+        if self.has_proba:
+            return [self.classifier.predict_proba(rows)]
+        margins = self.classifier.decision_function(rows)
+        if margins.ndim == 1:
+            margins = np.column_stack([-margins, margins])
+        votes = self.classifier.predict(rows)[:, None] == self.classifier.classes_
+        return [votes.astype(float), softmax(margins, axis=1)]
+
+
+def column_positions(features: FeatureSet, wanted: str | list[str]) -> list[int]:
+    """The columns that these names, or names of the feature set's subsets, stand for."""
+    names, subsets = features.names, getattr(features, "SUBSETS", {})
+    known = [*subsets, *names]
+    chosen: set[str] = set()
+    for word in wanted if isinstance(wanted, list) else [wanted]:
+        if word not in known:
+            raise InputError(f"{word!r} is no column of {features.kind}{hint(word, known)}")
+        chosen.update(subsets.get(word, [word]))
+    return [at for at, name in enumerate(names) if name in chosen]
+
+
+def fit(
+    candidate: Candidate,
+    features: FeatureSet,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    balance: bool,
+    seed: int,
+) -> Fitted:
+    """With `balance`, each class weighs the same, in classifiers that take weights or priors."""
+    steps = []
+    for slot, part in candidate.items():
+        step = None if slot == CLASSIFIERS else _step(slot, part, features, seed)
+        if hasattr(step, "fit_resample"):
+            rows, labels = step.fit_resample(rows, labels)
+        elif step is not None:
+            rows = step.fit_transform(rows, labels)
+            steps.append((f"step {len(steps) + 1}", step))
+    classifier = registry.build(candidate[CLASSIFIERS], seed)
+    count = len(np.unique(labels))
+    if widths := getattr(classifier, "hidden_layer_sizes", None):
+        layers = itertools.pairwise([rows.shape[1], *np.atleast_1d(widths), count])
+        if 4 * sum((inputs + 1) * outputs for inputs, outputs in layers) > MAX_MODEL_FLASH_BYTES:
+            raise Unsuitable("the network does not fit the chip")
+    weights = {}
+    if balance and getattr(classifier, "priors", ()) is None:
+        classifier.priors = np.full(count, 1 / count)
+    elif balance and has_fit_parameter(classifier, "sample_weight"):
+        weights["sample_weight"] = class_weights(labels) * len(labels)
+    classifier.fit(rows, labels, **weights)
+    return Fitted(steps, classifier)
+
+
+def _step(slot: str, part: Part, features: FeatureSet, seed: int) -> Any:
+    if slot != FEATURES:
+        return registry.build(part, seed)
+    wanted = part.settings.get("columns", "all")
+    return None if wanted == "all" else Columns(column_positions(features, wanted))
+
+
+def table_of(corpus: Corpus, candidate: Candidate) -> Table:
+    if candidate[FEATURES].key not in corpus.tables:
+        raise Unsuitable(f"these recordings give no {candidate[FEATURES]}")
+    return corpus.tables[candidate[FEATURES].key]
+
+
+def fit_on(
+    corpus: Corpus, candidate: Candidate, recordings: np.ndarray, balance: bool, seed: int
+) -> Fitted:
+    """Fit on some recordings. The classifier's classes are indices into the corpus's."""
+    table = table_of(corpus, candidate)
+    rows, owners = table.rows(recordings)
+    return fit(candidate, table.features, rows, corpus.labels[owners], balance, seed)
+
+
+def judge(
+    corpus: Corpus, table: Table, fitted: Fitted, recordings: np.ndarray, envelope: Envelope
+) -> Judged:
+    """Score all rows at once, then let the model's own rule make each recording's verdict."""
+    windows = [window for at in recordings for window in table.measurements[at]]
+    rows = np.concatenate([window.rows for window in windows], dtype=float)
+    finite = np.isfinite(rows).all(axis=1)
+    rows[~finite] = 0
+    with sklearn.config_context(assume_finite=True):
+        outputs = fitted.scores(rows)
+    verdicts = []
+    for output, has_proba in zip(outputs, [fitted.has_proba, True], strict=False):
+        scores = np.zeros((len(rows), len(corpus.classes)))
+        scores[:, fitted.classifier.classes_] = output
+        scores[~finite] = np.nan
+        verdicts.append(list(_verdicts(corpus, table, recordings, scores, envelope, has_proba)))
+    index = {name: at for at, name in enumerate(corpus.classes)} | {UNKNOWN: -1}
+    nothing = [0.0] * len(corpus.classes)
+    return Judged(
+        recordings,
+        corpus.labels[recordings],
+        np.array([index[each.label] for each in verdicts[0]]),
+        np.array([list(each.probabilities.values()) or nothing for each in verdicts[-1]]),
+    )
+
+
+def _verdicts(
+    corpus: Corpus,
+    table: Table,
+    recordings: np.ndarray,
+    scores: np.ndarray,
+    envelope: Envelope,
+    has_proba: bool,
+) -> Iterator[verdict.Verdict]:
+    end = 0
+    for at in recordings:
+        scored = []
+        for window in table.measurements[at]:
+            start, end = end, end + len(window.rows)
+            conditions = window.reason, window.supply_hz, window.rms_amps
+            scored.append(Measurement(scores[start:end], *conditions))
+        yield verdict.judge(scored, envelope, np.asarray, corpus.classes, has_proba)

@@ -1,0 +1,82 @@
+"""Every kind of classifier, step and report section that a recipe may name.
+
+A new one is a class or function in any module, and one line here. Its keyword arguments are its
+settings, and a `random_state` among them gets the seed. A step with `fit_resample` is a sampler: it
+sees training rows only, and is no part of the model.
+"""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from sideband.errors import InputError
+from sideband.training.space import Part
+
+CLASSIFIERS = {
+    "adaboost": "sklearn.ensemble:AdaBoostClassifier",
+    "catboost": "sideband.training.estimators:catboost",
+    "extra_trees": "sklearn.ensemble:ExtraTreesClassifier",
+    "forest": "sklearn.ensemble:RandomForestClassifier",
+    "gaussian_process": "sklearn.gaussian_process:GaussianProcessClassifier",
+    "gradient_boosting": "sklearn.ensemble:GradientBoostingClassifier",
+    "histogram_boosting": "sklearn.ensemble:HistGradientBoostingClassifier",
+    "lda": "sklearn.discriminant_analysis:LinearDiscriminantAnalysis",
+    "linear_svm": "sklearn.svm:LinearSVC",
+    "logistic": "sklearn.linear_model:LogisticRegression",
+    "mlp": "sklearn.neural_network:MLPClassifier",
+    "naive_bayes": "sklearn.naive_bayes:GaussianNB",
+    "neighbours": "sklearn.neighbors:KNeighborsClassifier",
+    "qda": "sklearn.discriminant_analysis:QuadraticDiscriminantAnalysis",
+    "scaled_svm": "sideband.training.estimators:scaled_svm",
+    "svm": "sklearn.svm:SVC",
+    "tree": "sklearn.tree:DecisionTreeClassifier",
+}
+
+STEPS = {
+    "none": "sideband.training.estimators:nothing",
+    "max_abs": "sklearn.preprocessing:MaxAbsScaler",
+    "min_max": "sklearn.preprocessing:MinMaxScaler",
+    "normalizer": "sklearn.preprocessing:Normalizer",
+    "robust": "sklearn.preprocessing:RobustScaler",
+    "standard": "sklearn.preprocessing:StandardScaler",
+    "polynomial": "sklearn.preprocessing:PolynomialFeatures",
+    "pca": "sklearn.decomposition:PCA",
+    "nystroem": "sklearn.kernel_approximation:Nystroem",
+    "best": "sklearn.feature_selection:SelectKBest",
+    "rfe": "sideband.training.estimators:rfe",
+    "oversample": "imblearn.over_sampling:RandomOverSampler",
+    "undersample": "imblearn.under_sampling:RandomUnderSampler",
+}
+
+# Each takes an engine.Run, and gives a reports.page.Section or None.
+SECTIONS = {
+    "times": "sideband.reports.training_sections:times",
+    "weighted_score": "sideband.reports.training_sections:weighted_score",
+    "errors_by_group": "sideband.reports.training_sections:errors_by_group",
+}
+
+
+@cache
+def resolve(target: str) -> Callable[..., Any]:
+    try:
+        return pkgutil.resolve_name(target)
+    except ModuleNotFoundError as error:
+        raise missing_extra(error) from None
+
+
+def missing_extra(error: ModuleNotFoundError) -> InputError:
+    return InputError(f"this recipe needs {error.name}: pip install 'sideband[study]'")
+
+
+@cache
+def settings_of(target: str) -> list[str]:
+    return list(inspect.signature(resolve(target)).parameters)
+
+
+def build(part: Part, seed: int) -> Any:
+    """An estimator that is not yet fitted, or None for the step `none`."""
+    target = CLASSIFIERS.get(part.kind) or STEPS[part.kind]
+    seeded = {"random_state": seed} if "random_state" in settings_of(target) else {}
+    return resolve(target)(**seeded | part.settings)

@@ -1,0 +1,152 @@
+"""What a search may choose from, and the candidates that it draws.
+
+A pipeline is a row of slots: the features, any steps, the classifier. Each slot has options, and an
+option's settings are fixed values, choices or ranges.
+"""
+
+import itertools
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+FEATURES = "features"
+CLASSIFIERS = "classifiers"
+
+
+@dataclass(frozen=True)
+class Choice:
+    values: Sequence[Any]
+
+    @property
+    def start(self) -> Any:
+        return self.values[0]
+
+    def random(self, rng: np.random.Generator) -> Any:
+        return self.values[rng.integers(len(self.values))]
+
+
+@dataclass(frozen=True)
+class Range:
+    """From `low` to `high`, both included. `start` is what a random search tries first.
+
+    With `lengths`, the setting is a list of such values, such as the widths of layers.
+    """
+
+    low: float
+    high: float
+    log: bool
+    whole: bool
+    start: float
+    lengths: Sequence[int] = ()
+
+    def random(self, rng: np.random.Generator) -> float:
+        low, high = self.low, self.high + self.whole
+        value = low * (high / low) ** rng.random() if self.log else rng.uniform(low, high)
+        return math.floor(value) if self.whole else float(value)
+
+
+Dimension = Choice | Range
+# Takes a name that is the same in every trial, and gives a value of that dimension.
+Chooser = Callable[[str, Dimension], Any]
+
+
+def _draw(choose: Chooser, name: str, dimension: Dimension) -> Any:
+    if isinstance(dimension, Choice) or not dimension.lengths:
+        return choose(name, dimension)
+    length = choose(f"{name}.length", Choice(dimension.lengths))
+    return [choose(f"{name}.{at}", dimension) for at in range(length)]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One slot of a candidate, with nothing left to choose."""
+
+    kind: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        return json.dumps([self.kind, self.settings], sort_keys=True)
+
+    def __str__(self) -> str:
+        settings = (f"{name} {_text(value)}" for name, value in self.settings.items())
+        return f"{self.kind} ({', '.join(settings)})" if self.settings else self.kind
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return " + ".join(map(_text, value))
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+# Slot -> part, in the pipeline's order.
+Candidate = dict[str, Part]
+
+
+def describe(candidate: Candidate) -> str:
+    return " → ".join(str(part) for part in candidate.values() if part.kind != "none")
+
+
+@dataclass(frozen=True)
+class Option:
+    """A `rival` is scored, but never becomes the model."""
+
+    kind: str
+    name: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    rival: bool = False
+
+    @property
+    def dimensions(self) -> dict[str, Dimension]:
+        return {key: value for key, value in self.settings.items() if isinstance(value, Dimension)}
+
+    def grid(self) -> Iterator[Part]:
+        """Every combination of its choices. A range stays at its start."""
+        dimensions = self.dimensions
+        axes = [d.values if isinstance(d, Choice) else [d.start] for d in dimensions.values()]
+        for values in itertools.product(*axes):
+            yield Part(self.kind, {**self.settings, **dict(zip(dimensions, values, strict=True))})
+
+
+@dataclass(frozen=True)
+class Space:
+    slots: Mapping[str, Sequence[Option]]
+
+    @property
+    def rival(self) -> bool:
+        return any(option.rival for options in self.slots.values() for option in options)
+
+    @property
+    def fixed(self) -> bool:
+        """Whether it holds one candidate only."""
+        return all(len(each) == 1 and not each[0].dimensions for each in self.slots.values())
+
+    def grid(self) -> Iterator[Candidate]:
+        """In the recipe's order, the classifier changing fastest."""
+        axes = [[part for o in options for part in o.grid()] for options in self.slots.values()]
+        for parts in itertools.product(*axes):
+            yield dict(zip(self.slots, parts, strict=True))
+
+    def draw(self, choose: Chooser) -> Candidate:
+        candidate = {}
+        for slot, options in self.slots.items():
+            at = choose(slot, Choice(range(len(options))))
+            option = options[at]
+            drawn = {
+                key: _draw(choose, f"{slot}.{at}.{key}", d) for key, d in option.dimensions.items()
+            }
+            candidate[slot] = Part(option.kind, {**option.settings, **drawn})
+        return candidate
+
+    def split(self, slots: Sequence[str]) -> dict[str, "Space"]:
+        """A named space for each combination of the options of these slots."""
+        spaces = {}
+        for options in itertools.product(*(self.slots[slot] for slot in slots)):
+            narrowed = {slot: [option] for slot, option in zip(slots, options, strict=True)}
+            name = ", ".join(option.name for option in options) or "search"
+            spaces[name] = Space({**self.slots, **narrowed})
+        return spaces
