@@ -1,5 +1,6 @@
 """Findings from physics: measures fill one record, and a table of rules reads it."""
 
+from sideband.diagnosis.board import Rules, decode, record_of
 from sideband.diagnosis.charts import Chart, Mark
 from sideband.diagnosis.findings import Diagnosis, Finding
 from sideband.diagnosis.record import Record
@@ -13,6 +14,9 @@ __all__ = [
     "Finding",
     "Mark",
     "Record",
+    "Rules",
     "baseline_record",
+    "decode",
     "diagnose",
+    "record_of",
 ]

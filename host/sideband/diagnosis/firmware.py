@@ -16,7 +16,7 @@ from sideband.features.decimator import Decimator
 
 MIN_WINDOW_S, MAX_WINDOW_S = 0.5, 30.0
 _DECIMATOR = Decimator(sampling.RATE_HZ // k.NARROW_HZ)
-_KERNELS = ("", "_spectra", "_demodulation", "_sequences", "_speed", "_rotor", "_mechanics")
+_KERNELS = "math spectra demodulation sidebands sequences speed rotor mechanics"
 
 
 def whole_window_s(window_s: float) -> float:
@@ -62,5 +62,7 @@ def measures_code() -> CCode:
         "measures_config.h": config,
         "measures_filter.h": ctext.header("measures_filter.h", __name__, taps),
     }
-    own = CCode(tuple(f"dsp/measures{part}.c" for part in _KERNELS), generated)
+    own = CCode(
+        ("dsp/measures.c", *(f"dsp/measures_{part}.c" for part in _KERNELS.split())), generated
+    )
     return own + _DECIMATOR.c_code() + condition.c_code()

@@ -80,7 +80,7 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
                 record.rotor_periods = line.hz / spectrum.cell_hz
         # With no line, what matters is how high the noise is where one would be weakest.
         if not own and nearest_hz <= 2 * slip_hz:
-            index = spectrum.bins(2 * slip_hz, 2 * slip_hz)[0]
+            index = spectrum.bins(0, 2 * slip_hz)[1]
             own = Line(index, 2 * slip_hz, spectrum.floor(index) * 4, 1)
 
     if own:

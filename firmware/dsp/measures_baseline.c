@@ -1,0 +1,80 @@
+/* What has changed since a healthy record. The reference is baseline.py. */
+#include "measures.h"
+#include "measures_stages.h"
+
+static float apart(float one, float other) {
+    return fabsf(one - other) / greater(greater(fabsf(one), fabsf(other)), 1e-9f);
+}
+
+static float share(float value, float low, float high) {
+    return lesser(greater((value - low) / (high - low), 0.0f), 1.0f);
+}
+
+static bool same_race(float hz, float then_hz, const record_t *now, const record_t *then) {
+    if (!(hz > 0))
+        return true;
+    if (!(then->shaft_hz > 0))
+        return false;
+    float moved_hz = hz * then->shaft_hz / now->shaft_hz;
+    if (fabsf(moved_hz - then_hz) < 0.3f + hz * (0.001f + now->slip_error + then->slip_error))
+        return true;
+    bool fixed = fabsf(hz - then_hz) < 0.3f;
+    return !(fixed || race_explained(hz, now) || race_masked(moved_hz, 3.0f, then));
+}
+
+static phasor_t negative(const record_t *record, int32_t gains) {
+    return (phasor_t){record->negative_re - (float)gains * record->zero_re,
+                      record->negative_im + (float)gains * record->zero_im};
+}
+
+static float negative_change(const record_t *now, const record_t *then, float growth) {
+    float by_current_rad = -logf(growth), by_slip_rad = 1.3f * (now->lag_rad - then->lag_rad);
+    if (isnan(by_slip_rad))
+        by_slip_rad = greater(lesser(3 * by_current_rad, 0.9f), -0.9f);
+    float first = lesser(lesser(0.35f * by_current_rad, 0.75f * by_current_rad), by_slip_rad);
+    float last = greater(greater(0.35f * by_current_rad, 0.75f * by_current_rad), by_slip_rad);
+    float least = INFINITY;
+    for (int32_t step = -1; step < 9; step++) {
+        phasor_t turn = phasor_at((first + (last - first) * (float)step / 8) / TAU);
+        phasor_t factor = step < 0 ? (phasor_t){1.0f, 0.0f} : scaled(turn, 1 / growth);
+        for (int32_t gains = 0; gains < 2; gains++) {
+            phasor_t expected = times(negative(then, gains), factor);
+            least = lesser(least, size_of(minus(negative(now, gains), expected)));
+        }
+    }
+    return least;
+}
+
+void measures_compare(record_t *now, const record_t *then) {
+    now->baseline = -1.0f;
+    if (!(apart(now->supply_hz, then->supply_hz) < 0.05f && then->current_amps > 0))
+        return;
+    now->baseline = 1.0f;
+    now->rotor_rise_db = now->rotor_db - then->rotor_db;
+    float growth = now->current_amps / then->current_amps, to_amps_db = level_db(square(growth));
+
+    bool same_poles = now->pole_pairs == then->pole_pairs;
+    bool timed = same_poles && lesser(now->slip_source, then->slip_source) >= SLIP_SLOT_HARMONIC;
+    float moved = share(apart(now->slip, then->slip), 0.03f, 0.15f);
+    if (timed) {
+        to_amps_db *= moved;
+    } else {
+        moved = share(apart(now->current_amps, then->current_amps), 0.02f, 0.1f);
+        to_amps_db = now->load > 0 ? to_amps_db : lesser(to_amps_db, 0.0f);
+    }
+    float ripple_db = TORQUE_RIPPLE_DB * moved;
+    if (!(timed && now->rated_slip_hz > 0))
+        now->pair_rise_db = now->pair_db - then->pair_db + lesser(to_amps_db, 0.0f) - ripple_db;
+    if (!isnan(then->shaft_torque))
+        ripple_db *= share(then->shaft_torque, 0.4f, 0.65f);
+    float slip_apart = then->slip >= 0 ? fabsf(now->slip - then->slip) : now->slip;
+    if (same_poles && !(slip_apart * now->supply_hz > 50 * MAX_SLIP))
+        now->shaft_rise_db = now->shaft_db - then->shaft_db + to_amps_db - ripple_db;
+    if (same_race(now->outer_race_hz, then->outer_race_hz, now, then))
+        now->outer_race_rise_db = now->outer_race_db - then->outer_race_db + to_amps_db;
+    if (same_race(now->inner_race_hz, then->inner_race_hz, now, then))
+        now->inner_race_rise_db = now->inner_race_db - then->inner_race_db + to_amps_db;
+
+    if (now->channels == CHANNELS && then->channels == CHANNELS)
+        now->negative_change = negative_change(now, then, growth);
+}
