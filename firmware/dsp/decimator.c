@@ -11,7 +11,8 @@ void decimator_begin(decimator_t *decimator, const analysis_setup_t *setup) {
     }
     for (int channel = 0; channel < CHANNELS; channel++) {
         uint32_t zero = (uint32_t)setup->zero_counts[channel];
-        decimator->bias[channel] = 0u - zero * tap_sum;
+        float fraction = setup->zero_counts[channel] - (float)zero;
+        decimator->bias[channel] = 0u - zero * tap_sum - (uint32_t)(fraction * (float)tap_sum);
         decimator->scale[channel] = setup->amps_per_count[channel] / (float)DECIMATOR_GAIN;
         for (int i = 0; i < DECIMATOR_HISTORY; i++)
             decimator->samples[i * CHANNELS + channel] = pair_of(zero);

@@ -1,7 +1,5 @@
 #include "highest_peaks.h"
 
-#include "spectral.h"
-
 typedef struct __attribute__((may_alias)) {
     /* The bits of a float, which for positive ones sort as the values do. */
     uint32_t amps;
@@ -45,21 +43,9 @@ static uint32_t gather(const periodogram_t *p, const float *power, float least, 
     return size;
 }
 
-/* The most that the side lobes of these lines can leave in a bin. */
-static float leakage(const periodogram_t *p, const line_t *lines, uint32_t count, uint32_t bin) {
-    float sum = 0.0f, hz = (float)bin * p->bin_hz, cells_per_hz = p->cells_per_bin / p->bin_hz;
-    for (uint32_t i = 0; i < count; i++) {
-        float cells = __builtin_fabsf(hz - lines[i].hz) * cells_per_hz;
-        cells = cells > 1.5f ? cells : 1.5f;
-        sum += lines[i].amps / (cells * (cells * cells - 1.0f));
-    }
-    return PEAKS_LEAKAGE_MARGIN / 3.14159265f * sum;
-}
-
 void highest_peaks(const periodogram_t *p, const float *power, float rms_amps, float unit,
                    uint32_t count, float *scratch, float *peaks) {
-    float floor = (1.0f + 3.0f / __builtin_sqrtf((float)p->segments)) *
-                  __builtin_sqrtf(spectral_noise_density(rms_amps) * p->noise_hz);
+    float floor = spectral_floor(p, rms_amps);
     candidate_t *heap = (candidate_t *)scratch;
     uint32_t size = gather(p, power, floor * floor, heap), found = 0;
     line_t lines[PEAKS];
@@ -67,7 +53,10 @@ void highest_peaks(const periodogram_t *p, const float *power, float rms_amps, f
         uint32_t top = heap[0].top;
         heap[0] = heap[--size];
         sift_down(heap, size, 0);
-        if (__builtin_sqrtf(power[top]) - floor > leakage(p, lines, found, top))
+        float clearance = __builtin_sqrtf(power[top]) - floor, hz = (float)top * p->bin_hz;
+        for (uint32_t i = 0; i < found; i++)
+            clearance -= lines[i].amps * periodogram_side_lobes(p, hz - lines[i].hz);
+        if (clearance > 0.0f)
             lines[found++] = periodogram_line(p, power + top, top);
     }
     for (uint32_t i = 0; i < count; i++) {

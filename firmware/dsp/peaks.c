@@ -1,7 +1,6 @@
-/* The highest peaks of each phase's FFT and Welch PSD, as far down as the model reads them.
- * The reference is Peaks in host/sideband/features/peaks.py. */
+/* The highest peaks of each phase's FFT, Welch PSD and autocorrelation, as far down as the model
+ * reads them. The references are in host/sideband/features/peaks.py and peaks_acf.py. */
 #include "highest_peaks.h"
-#include "spectral.h"
 
 extern const periodogram_t peaks_welch;
 
@@ -20,7 +19,6 @@ void features_begin(void *workspace, const analysis_setup_t *setup) {
     state->welch_segment = 0;
     if (PEAKS_OF_PSD)
         spectral_clear((float *)state->welch_power, CHANNELS * PEAKS_WELCH_BINS);
-    spectral_clear(state->values, FEATURES_ROWS * FEATURES_COUNT);
 }
 
 void features_feed(const uint16_t *frames) {
@@ -32,9 +30,10 @@ void features_feed(const uint16_t *frames) {
 
 void features_finish(features_result_t *result) {
     spectral_t *spectral = &state->spectral;
-    spectral_finish(spectral, result);
-    float *row = result->values = state->values;
-    for (uint32_t channel = 0; channel < spectral->channels; channel++, row += 4 * PEAKS) {
+    if (!spectral_finish(spectral, state->values, result))
+        return;
+    for (uint32_t channel = 0; channel < spectral->channels && channel < PEAKS_PHASES; channel++) {
+        float *row = state->values + channel * PEAKS_FUNCTIONS * 2 * PEAKS;
         float rms_amps = result->rms_amps[channel];
         if (PEAKS_OF_FFT)
             highest_peaks(&spectral_fft, spectral->power[channel], rms_amps, 1.0f, PEAKS_OF_FFT,
@@ -42,5 +41,8 @@ void features_finish(features_result_t *result) {
         if (PEAKS_OF_PSD)
             highest_peaks(&peaks_welch, state->welch_power[channel], rms_amps, peaks_welch.noise_hz,
                           PEAKS_OF_PSD, spectral->scratch, row + 2 * PEAKS);
+#if PEAKS_OF_ACF
+        correlation_peaks(spectral, channel, PEAKS_OF_ACF, row + 4 * PEAKS);
+#endif
     }
 }

@@ -73,6 +73,18 @@ void periodogram_add(const periodogram_t *restrict p, const float *samples, floa
     power[k] += power_of(low);
 }
 
+void periodogram_correlation(const periodogram_t *p, const float *power, float *scratch, float *out,
+                             uint32_t lags) {
+    for (uint32_t k = 0; k < p->size; k++)
+        scratch[k] = k < p->bins ? 0.5f * power[k] : 0.0f;
+    arm_cfft_f32(p->fft, scratch, 0, 0);
+    for (uint32_t lag = 0; lag < lags; lag++) {
+        complex_t low, high;
+        untangle(p, scratch, lag, &low, &high);
+        out[lag] = low.re;
+    }
+}
+
 line_t periodogram_line(const periodogram_t *p, const float *at_top, uint32_t top) {
     const float *shape = p->line_shape;
     float low = __builtin_sqrtf(at_top[-1]), high = __builtin_sqrtf(at_top[1]);

@@ -47,7 +47,7 @@ void spectral_feed(spectral_t *spectral, const uint16_t *frames) {
     spectral_add(spectral, &spectral_fft, &spectral->segment, (float *)spectral->power);
 }
 
-void spectral_finish(spectral_t *spectral, features_result_t *result) {
+int spectral_finish(spectral_t *spectral, float *values, features_result_t *result) {
     const float *total = spectral->power[0];
     if (spectral->channels > 1) {
 #pragma GCC unroll 8
@@ -57,16 +57,23 @@ void spectral_finish(spectral_t *spectral, features_result_t *result) {
     }
     float share = periodogram_supply(&spectral_fft, total, &result->supply_hz);
     result->reason = condition_finish(&spectral->condition, share, result->rms_amps);
-    if (share < CONDITION_SUPPLY_SHARE || result->reason == REASON_STOPPED)
+    int enough = spectral->channels >= SPECTRAL_CHANNELS_NEEDED;
+    if (!enough || share < CONDITION_SUPPLY_SHARE || result->reason == REASON_STOPPED)
         result->supply_hz = __builtin_nanf("");
+    if (!enough)
+        result->reason = REASON_DEAD_CHANNEL;
     result->rows = FEATURES_ROWS == 1 ? 1 : (uint8_t)spectral->channels;
+    result->values = values;
+    spectral_clear(values, FEATURES_ROWS * FEATURES_COUNT);
+    return enough;
 }
 
-float spectral_noise_density(float rms_amps) {
+float spectral_floor(const periodogram_t *p, float rms_amps) {
     float scale = 1.0f;
     if (rms_amps < SPECTRAL_SENSOR_MIN_AMPS)
         scale = (rms_amps > 1e-9f ? rms_amps : 1e-9f) / SPECTRAL_SENSOR_MIN_AMPS;
     else if (rms_amps > SPECTRAL_SENSOR_MAX_AMPS)
         scale = rms_amps / SPECTRAL_SENSOR_MAX_AMPS;
-    return SPECTRAL_NOISE_DENSITY * scale * scale;
+    float spread = 1.0f + 3.0f / __builtin_sqrtf((float)p->segments);
+    return spread * scale * __builtin_sqrtf(SPECTRAL_NOISE_DENSITY * p->noise_hz);
 }

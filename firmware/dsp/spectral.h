@@ -28,11 +28,11 @@ void spectral_feed(spectral_t *spectral, const uint16_t *frames);
  * each channel. They may be up to a quarter as long as the longest of spectral_fft. */
 void spectral_add(spectral_t *spectral, const periodogram_t *p, uint32_t *segment, float *power);
 
-/* Fills in all of the result but its values. */
-void spectral_finish(spectral_t *spectral, features_result_t *result);
+/* Fills in the result, with these values cleared. Returns 0 if the setup has too few channels. */
+int spectral_finish(spectral_t *spectral, float *values, features_result_t *result);
 
-/* The sensor's noise beside a current of this size, in A^2/Hz. */
-float spectral_noise_density(float rms_amps);
+/* The height that the sensor's noise stays under, beside a current of this size. */
+float spectral_floor(const periodogram_t *p, float rms_amps);
 
 void spectral_clear(float *values, uint32_t count);
 

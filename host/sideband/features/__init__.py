@@ -13,6 +13,11 @@ __all__ = ["KINDS", "FeatureSet", "Measurement", "Peaks", "from_settings", "to_s
 
 KINDS = {
     "peaks": "sideband.features.peaks:Peaks",
+    "peaks_acf": "sideband.features.peaks_acf:PeaksAcf",
+    "sidebands": "sideband.features.sidebands:Sidebands",
+    "band_statistics": "sideband.features.band_statistics:BandStatistics",
+    "spectrum": "sideband.features.raw_spectrum:RawSpectrum",
+    "rocket": "sideband.features.rocket:Rocket",
     "measures": "sideband.features.measures:Measures",
 }
 

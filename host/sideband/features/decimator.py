@@ -39,7 +39,7 @@ def equiripple(length: int, factor: int) -> np.ndarray:
 def _design(factor: int) -> tuple[np.ndarray, int]:
     """The fewest int16 taps that meet the specification, and their gain."""
     if factor == 1:
-        return np.ones(1, np.int16), 1
+        return np.array([2**14], np.int16), 2**14
     for length in range(14 * factor, 20 * factor):
         ideal = equiripple(length, factor)
         # As large as int16 taps and a 32-bit sum of 12-bit counts allow.
@@ -76,15 +76,16 @@ class Decimator:
     def reference(self, counts: np.ndarray, setup: Setup) -> np.ndarray:
         """Counts (frames, 3) to float32 amperes (channels, frames / factor), bit for bit as in C.
 
-        The filter starts from the calibration's zero, rounded down to a whole count.
+        The filter starts from the calibration's zero.
         """
         channels, calibration = setup.channels, setup.calibration
-        zero = np.float32(calibration.zero_counts[:channels]).astype(int)
+        fraction, zero = np.modf(np.array(calibration.zero_counts[:channels], np.float32))
         centred = np.zeros((channels, len(self.taps) - 1 + len(counts)))
         centred[:, len(self.taps) - 1 :] = (counts[:, :channels] - zero).T
         spans = sliding_window_view(centred, len(self.taps), axis=1)
         # Sums of at most 31 bits are exact in float64.
         sums = spans[:, self.factor - 1 :: self.factor] @ self.taps.astype(float)
+        sums -= (fraction * np.float32(self.taps.sum())).astype(int)[:, None]
         scale = np.array(calibration.amps_per_count[:channels], np.float32) / np.float32(self.gain)
         return sums.astype(np.float32) * scale[:, None]
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import tempfile
+from collections.abc import Sequence
 from dataclasses import astuple
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from sideband import toolchain
 from sideband.analysis import CCode, Reason, Setup, c_types
 from sideband.device.sources import _cmsis_sources
+from sideband.device.virtual import Bench
 from sideband.features.base import Measurement
 from sideband.sampling import CHANNELS, WORKSPACE_BYTES
 
@@ -73,6 +75,14 @@ def _cmsis_object(source: Path) -> Path:
     flags = [*toolchain.COMMON_FLAGS, *toolchain.CMSIS_FLAGS, "-g0", "-fPIC"]
     toolchain.zig_cc([*flags, "-c", source, "-o", target])
     return target
+
+
+def chip_build(code: CCode, entries: Sequence[str], *flags: str) -> Bench:
+    """C code on the emulated Cortex-M4F, built as the firmware builds it."""
+    code += c_types()
+    sources = [*(toolchain.FIRMWARE / name for name in code.sources), *_cmsis_sources(code)]
+    options = [*toolchain.CMSIS_FLAGS, f"-I{toolchain.FIRMWARE / 'dsp'}", "-g0", *flags]
+    return Bench(entries, sources, code.generated, flags=options)
 
 
 class HostBuild:

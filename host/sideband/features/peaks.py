@@ -9,24 +9,14 @@ from typing import ClassVar
 import numpy as np
 
 from sideband.analysis import CCode
-from sideband.features.periodogram import Periodogram
-from sideband.features.spectral import Spectral, Window, noise_density
+from sideband.features.periodogram import ROUNDING, Periodogram
+from sideband.features.spectral import Spectral, Window, floor_amps
 from sideband.sampling import CHANNELS
 
 PEAKS = 10
 WELCH_S = 0.5
 # What the workspace has room for beside the FFT, at the widest band.
 _LONGEST_WELCH_SEGMENT = 1000
-# Covers the mirror images of the lines, and the error in their frequencies.
-LEAKAGE_MARGIN = 1.1
-# The error of a float32 transform, against the strongest line.
-_ROUNDING = 3e-8
-
-
-def floor_amps(periodogram: Periodogram, rms_amps: float) -> float:
-    """The height that the sensor's noise passes in about one bin of ten million."""
-    spread = 1 + 3 / math.sqrt(periodogram.segments)
-    return spread * math.sqrt(noise_density(rms_amps) * periodogram.noise_hz)
 
 
 def highest_peaks(
@@ -39,29 +29,26 @@ def highest_peaks(
     """
     floor = floor_amps(periodogram, rms_amps)
     heights = np.sqrt(power)
-    slack = _ROUNDING * heights.max()
+    slack = ROUNDING * heights.max()
     rise, inner = np.diff(heights), heights[1:-1]
     tops = 1 + np.flatnonzero((rise[:-1] > 0) & (rise[1:] <= 0) & (inner > floor - slack))
     hz, amps = periodogram.lines(power, tops)
     order = np.argsort(-amps, kind="stable")
-    cells_per_hz = periodogram.cells_per_bin / periodogram.bin_hz
+    tops, hz, amps = tops[order], hz[order], amps[order]
 
     found: list[tuple[float, float]] = []
+    clearances = heights[tops] - floor
     tied = False
-    for at in order:
-        top, leakage = int(tops[at]), 0.0
-        for line_hz, line_amps in found:
-            cells = max(abs(top * periodogram.bin_hz - line_hz) * cells_per_hz, 1.5)
-            leakage += line_amps / (cells * (cells * cells - 1))
-        clearance = float(heights[top]) - floor - LEAKAGE_MARGIN / math.pi * leakage
+    for at, clearance in enumerate(clearances):
         tied |= abs(clearance) < slack
         if clearance > 0:
-            found.append((float(hz[at]), float(amps[at])))
+            found.append((hz[at], amps[at]))
             if len(found) == PEAKS:
                 break
+            clearances -= amps[at] * periodogram.side_lobes(tops * periodogram.bin_hz - hz[at])
 
     lowest = found[-1][1] if len(found) == PEAKS else floor
-    contenders = amps[order][: np.count_nonzero(amps > lowest - slack)]
+    contenders = amps[amps > lowest - slack]
     # A top between two equal bins, or a shelf on a slope, may or may not be a maximum.
     level = (np.abs(rise) < slack) & (heights[1:] > max(floor, 0.8 * lowest))
     tied |= bool((np.diff(contenders) > -slack).any() or level.any())
@@ -106,14 +93,20 @@ class Peaks(Spectral):
         return rows.reshape(len(rows), -1), tied
 
     def c_code(self, used: Sequence[int]) -> CCode:
-        ranks = np.isin(np.arange(len(self.names)), used).reshape(2, PEAKS, 2).any(axis=2)
-        of_fft, of_psd = (ranks * np.arange(1, PEAKS + 1)).max(axis=1)
+        return self.peaks_c_code(used, rows=CHANNELS, phases=CHANNELS, functions=2)
+
+    def peaks_c_code(self, used: Sequence[int], rows: int, phases: int, functions: int) -> CCode:
+        """peaks.c, which goes as far down each function's peaks as any phase's are used."""
+        depths = [0, 0, 0]
+        for column in used:
+            function, rank = divmod(column // 2 % (functions * PEAKS), PEAKS)
+            depths[function] = max(depths[function], rank + 1)
         constants = {
             "PEAKS": PEAKS,
-            "PEAKS_LEAKAGE_MARGIN": LEAKAGE_MARGIN,
-            "PEAKS_OF_FFT": of_fft,
-            "PEAKS_OF_PSD": of_psd,
+            "PEAKS_PHASES": phases,
+            "PEAKS_FUNCTIONS": functions,
+            **dict(zip(["PEAKS_OF_FFT", "PEAKS_OF_PSD", "PEAKS_OF_ACF"], depths, strict=True)),
             "PEAKS_WELCH_BINS": self.welch.bins,
         }
         own = CCode(("dsp/peaks.c", "dsp/highest_peaks.c"))
-        return own + self.shared_c_code(CHANNELS, constants) + self.welch.c_code("peaks_welch")
+        return own + self.shared_c_code(rows, constants) + self.welch.c_code("peaks_welch")

@@ -14,6 +14,10 @@ from sideband.analysis import CCode
 NOISE_CELLS = 1.5
 # Beyond this, the leakage of an offset is 100 dB down.
 _OFFSET_CELLS = 32
+# Covers a line's mirror image, and the errors in its frequency and height.
+LEAKAGE_MARGIN = 1.1
+# The error of a float32 transform, against the strongest line.
+ROUNDING = 3e-8
 
 
 def _hann_response(cells: np.ndarray) -> np.ndarray:
@@ -98,6 +102,16 @@ class Periodogram:
         hz = place.astype(np.float32) * np.float32(self.bin_hz)
         return hz, mid * (g0 + square * (g1 + square * g2))
 
+    def side_lobes(self, away_hz: np.ndarray) -> np.ndarray:
+        """The most that a line of amplitude 1 leaves at this distance."""
+        cells = np.maximum(np.abs(away_hz) * (self.cells_per_bin / self.bin_hz), 1.5)
+        return LEAKAGE_MARGIN / np.pi / (cells * (cells * cells - 1))
+
+    def nearest_bin(self, hz: float) -> tuple[int, bool]:
+        """And whether float32 rounding could make it the next."""
+        place = hz / self.bin_hz + 0.5
+        return int(place), abs(place - round(place)) < 3e-7 * place
+
     def supply(self, power: np.ndarray) -> tuple[float, float]:
         """The strongest line of all channels together: its frequency, and its share of the power.
 
@@ -128,6 +142,7 @@ class Periodogram:
             "fft": f"&arm_cfft_sR_f32_len{half}",
             **{key: key for key in tables},
             **{key: ctext.number(getattr(self, key)) for key in numbers},
+            "side_lobe": ctext.number(LEAKAGE_MARGIN / math.pi),
             "offset_bins": len(self.offset_spectrum),
         }
         body = "".join(f"    .{key} = {value},\n" for key, value in members.items())

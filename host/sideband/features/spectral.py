@@ -38,15 +38,26 @@ def check_number(name: str, value: object, low: float, high: float) -> None:
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 
+def check_whole(name: str, value: object, low: int, high: int) -> None:
+    if type(value) is not int or not low <= value <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+
+
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    if type(value) is not type(choices[0]) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
 def _whole_blocks(seconds: float) -> float:
     return round(math.floor(seconds / BLOCK_S + 1e-3) * BLOCK_S, 2)
 
 
-def noise_density(rms_amps: float) -> float:
-    """The sensor's noise beside a current of this size, in A²/Hz."""
+def floor_amps(periodogram: Periodogram, rms_amps: float) -> float:
+    """The height that the sensor's noise passes in about one bin of ten million."""
     low, high = SENSOR_RANGE_AMPS
-    scale = max(rms_amps, 1e-9) / min(max(rms_amps, low), high)
-    return (SENSOR_NOISE_AMPS * scale) ** 2 / MAX_BAND_HZ
+    noise_amps = SENSOR_NOISE_AMPS * max(rms_amps, 1e-9) / min(max(rms_amps, low), high)
+    spread = 1 + 3 / math.sqrt(periodogram.segments)
+    return spread * noise_amps * math.sqrt(periodogram.noise_hz / MAX_BAND_HZ)
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,10 @@ class Window:
     rms_amps: tuple[float, ...]
     supply_hz: float
     nameplate: Nameplate
+
+    def first(self, channels: int) -> "Window":
+        kept = self.samples[:channels], self.power[:channels], self.rms_amps[:channels]
+        return Window(*kept, self.supply_hz, self.nameplate)
 
 
 @dataclass(frozen=True)
@@ -76,6 +91,11 @@ class Spectral(FeatureSet):
     @abstractmethod
     def rows(self, window: Window) -> tuple[np.ndarray, bool]:
         """The features, and whether a choice among them hung on rounding."""
+
+    @property
+    def channels_needed(self) -> int:
+        """With fewer, a window has a dead channel."""
+        return 1
 
     def check_channels(self, channels: int) -> None:
         if channels not in (1, 3):
@@ -124,8 +144,7 @@ class Spectral(FeatureSet):
         windows = recording.windows(self.window_s)
         if not windows:
             return []
-        samples = recording.samples - recording.samples.mean(axis=1, keepdims=True)
-        samples = resample(replace(recording, samples=samples), self.decimator.rate_hz).samples
+        samples = resample(recording, self.decimator.rate_hz).samples
         # Rounding at an odd rate can leave the last window short, where the taper is nil anyway.
         if (missing := len(windows) * self.length - samples.shape[1]) > 0:
             samples = np.pad(samples, ((0, 0), (0, missing)), "edge")
@@ -142,12 +161,18 @@ class Spectral(FeatureSet):
         samples = self.decimator.reference(counts, setup)
         return self._measured(samples, Condition.of_counts(counts, setup), setup.nameplate)
 
-    def _measured(self, samples: np.ndarray, found: Condition, nameplate: Nameplate) -> Measurement:
-        power = self.fft.power(samples)
+    def supply(self, power: np.ndarray, found: Condition) -> tuple[Reason, float]:
+        """Whether the window is fit to judge, and its supply frequency."""
         supply_hz, share = self.fft.supply(power)
         reason = found.reason(share)
-        if share < SUPPLY_SHARE or reason == Reason.STOPPED:
-            supply_hz = math.nan
+        return reason, math.nan if share < SUPPLY_SHARE or reason == Reason.STOPPED else supply_hz
+
+    def _measured(self, samples: np.ndarray, found: Condition, nameplate: Nameplate) -> Measurement:
+        if len(samples) < self.channels_needed:
+            blank = np.zeros((1, len(self.names)), np.float32)
+            return Measurement(blank, Reason.DEAD_CHANNEL, math.nan, found.rms_amps)
+        power = self.fft.power(samples)
+        reason, supply_hz = self.supply(power, found)
         rows, tied = self.rows(Window(samples, power, found.rms_amps, supply_hz, nameplate))
         return Measurement(rows.astype(np.float32), reason, supply_hz, found.rms_amps, bool(tied))
 
@@ -160,7 +185,8 @@ class Spectral(FeatureSet):
             "SPECTRAL_LENGTH": self.fft.length,
             "SPECTRAL_SIZE": self.fft.size,
             "SPECTRAL_BINS": self.fft.bins,
-            "SPECTRAL_NOISE_DENSITY": noise_density(SENSOR_RANGE_AMPS[0]),
+            "SPECTRAL_CHANNELS_NEEDED": self.channels_needed,
+            "SPECTRAL_NOISE_DENSITY": SENSOR_NOISE_AMPS**2 / MAX_BAND_HZ,
             "SPECTRAL_SENSOR_MIN_AMPS": SENSOR_RANGE_AMPS[0],
             "SPECTRAL_SENSOR_MAX_AMPS": SENSOR_RANGE_AMPS[1],
         }
