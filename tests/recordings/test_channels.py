@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sideband.errors import InputError
+from sideband.errors import InputError, TimingError
 from sideband.recordings import read_recording
 
 
@@ -66,7 +66,7 @@ def test_two_motors_are_ambiguous(csv, currents):
 @pytest.mark.parametrize("times", [2, 40])
 def test_a_stalled_logger_is_named(phases, times, csv, currents):
     stalled = np.repeat(currents(200)[:phases], times, axis=1)
-    with pytest.raises(InputError, match=f"{1 - 1 / times:.0%} of its rows repeat"):
+    with pytest.raises(TimingError, match=f"{1 - 1 / times:.0%} of its rows repeat"):
         read_recording(csv("", *stalled), 1000)
 
 
@@ -92,3 +92,15 @@ STILL = {
 def test_a_current_that_truly_stands_still_is_read(name, csv, currents):
     samples = STILL[name](currents())
     np.testing.assert_array_equal(read_recording(csv("", *samples), 1000).samples, samples)
+
+
+@pytest.mark.parametrize("head", ["Voltage A,Current A", "V_a,I_a", "U,I", "mains (V),motor (A)"])
+def test_one_current_is_told_from_its_voltage(head, csv, currents):
+    recording = read_recording(csv(head, 100 * currents()[1], currents()[0]), 1000)
+    np.testing.assert_array_equal(recording.samples, currents()[:1])
+
+
+def test_a_phase_that_is_text_is_not_dropped(csv, currents):
+    a, b, c = currents()
+    with pytest.raises(InputError, match=r"line 2: column 3 \(ic\) holds '.* A'"):
+        read_recording(csv("ia,ib,ic", a, b, [f"{value} A" for value in c]), 1000)

@@ -76,6 +76,7 @@ WRITERS = {
     "a.csv.gz": lambda path, x: path.write_bytes(gzip.compress(as_csv(x))),
     "a.zip": lambda path, x: zipped(path, as_csv(x)),
     "a.xlsx": workbook,
+    "text.xls": lambda path, x: path.write_bytes(as_csv(x)),
     "dates.xlsx": lambda path, x: workbook(path, x, stamps()),
     "a.WAV": lambda path, x: soundfile.write(path, x.T, 1000, "DOUBLE"),
     "rows.npy": lambda path, x: np.save(path, np.vstack([TIMES, x])),
@@ -83,7 +84,16 @@ WRITERS = {
     "fields.npy": lambda path, x: np.save(path, np.rec.fromarrays([TIMES, *x], names="t,ia,ib,ic")),
     "a.npz": lambda path, x: np.savez_compressed(path, i=x, fs=1000, about=np.array({}, object)),
     "vectors.mat": lambda path, x: scipy.io.savemat(
-        path, {"Ic": x[2], "Va": 99 * x[0], "Ia": x[0], "Ib": x[1], "time": TIMES, "who": "x"}
+        path,
+        {
+            "Ic": x[2],
+            "Va": 99 * x[0],
+            "Ia": x[0],
+            "Ib": x[1],
+            "time": TIMES,
+            "who": "x",
+            "shake": x[0, :99],
+        },
     ),
     "structure.mat": lambda path, x: scipy.io.savemat(
         path, {"run": {"data": x.T, "dt": 1e-3, "gains": [1, 2, 3]}}, do_compression=True
@@ -107,7 +117,7 @@ def test_each_format_gives_the_rate_and_the_amperes(name, tmp_path, currents):
     assert set(tmp_path.iterdir()) == before
 
 
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("name", [name for name in WRITERS if name != "text.xls"])
 def test_a_file_cut_in_half_is_refused_or_told(name, tmp_path, currents, caplog):
     path = tmp_path / name
     WRITERS[name](path, currents())

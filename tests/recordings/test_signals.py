@@ -35,3 +35,9 @@ def test_the_supply_is_found_between_bins(hz):
 def test_noise_and_silence_have_no_supply():
     assert supply_hz(Recording(np.random.default_rng(0).normal(size=(1, 1000)), 1000)) is None
     assert supply_hz(Recording(np.full((3, 1000), 0.1), 1000)) is None
+
+
+def test_without_continuing_the_ends_the_middle_is_still_true():
+    new = resample(Recording(tones(1000, 2000, [(59.7, 2)]), 1000), 2000, continued=False)
+    expected = tones(2000, 4000, [(59.7, 2)])
+    np.testing.assert_allclose(new.samples[:, 200:-200], expected[:, 200:-200], atol=2e-4)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from sideband.errors import InputError
+from sideband.errors import InputError, TimingError
 from sideband.recordings import read_blocks, read_recording
 from sideband.recordings.formats import text
 
@@ -21,7 +21,13 @@ def table(head, row, samples, rate_hz=1000.0):
         t = n / rate_hz
         when = start + timedelta(seconds=t)
         times = {"n": n, "t": t, "ms": t * 1e3, "us": t * 1e6, "epoch": 1.7e9 + t, "when": when}
-        others = {"ma": a * 1e3, "mb": b * 1e3, "mc": c * 1e3, "v": 325 * np.cos(377 * t)}
+        others = {
+            "days": 45000.5 + t / 86400,
+            "ma": a * 1e3,
+            "mb": b * 1e3,
+            "mc": c * 1e3,
+            "v": 325 * np.cos(377 * t),
+        }
         rows.append(row.format(a=a, b=b, c=c, milli=when.microsecond // 1000, **times, **others))
     return head.splitlines() + rows
 
@@ -43,6 +49,13 @@ LAYOUTS = {
     "voltage by unit": ("t,CH1,CH2,CH3,CH4\ns,V,A,A,A", "{t},{v}," + ABC),
     "other quantities": ("t,x1,x2,x3,Speed,Torque", TIMED + ",1715,{v}"),
     "index and time": ("Sample,Time,L1,L2,L3", "{n}," + TIMED),
+    "index and time, no header": ("", "{n}," + TIMED),
+    "a running total": ("t,x,y,z,Wh", TIMED + ",{us}"),
+    "spice": ("time\tV(a)\tI(La)\tI(Lb)\tI(Lc)", "{t}\t{v}\t" + TABS),
+    "spreadsheet days": ("Time,ia,ib,ic", "{days:.12f}," + ABC),
+    "thousands": ("t (ms),ia,ib,ic", '"{ms:,.1f}",' + ABC),
+    "increment in the header": ("CH1(A),CH2(A),CH3(A),t0 = -1s, tInc = 0.001s,", ABC + ",,"),
+    "times before the samples": ("t,ia,ib,ic\n-0.002,,,\n-0.001,,,", TIMED),
     "pandas": (",time,ia,ib,ic", "{n}," + TIMED),
     "pandas array": ("0,1,2,3", TIMED),
     "numpy": ("# time ia ib ic", "{t:.18e} {a:.18e} {b:.18e} {c:.18e}"),
@@ -123,6 +136,7 @@ RESAVED = {
     "separator line": lambda s: "sep=;\n" + german(s),
     "typographic minus": lambda s: s.replace("-", "−"),
     "full-width digits": lambda s: s.replace("0.000,", "０．０００,", 1),
+    "comment": lambda s: s.replace("\n1.000,", "\n# marker\n1.000,"),
     "footer": lambda s: s + "Total,1,2,3\nEnd of data\n",
 }
 
@@ -186,6 +200,10 @@ FAULTS = {
     r"line 2: column 4 \(ic\) is empty": lambda lines: (
         lines[:1] + [line.rpartition(",")[0] + "," for line in lines[1:]]
     ),
+    "line 3: time runs backwards": lambda lines: lines[:1] + lines[:0:-1],
+    "column 1 mixes text with numbers": lambda lines: [
+        x.replace(",", " -> ", 1) for x in lines[1:]
+    ],
     "no table of numbers": lambda lines: lines[:1],
     "a line of over 64 kB": lambda lines: [",".join(lines * 4)],
 }
@@ -199,7 +217,7 @@ def test_a_fault_is_named_with_its_line(message, saved, currents):
 
 def test_every_tenth_row_missing_is_not_a_slower_rate(saved, currents):
     lines = table("time,ia,ib,ic", "{t:.6f}," + ABC, currents())
-    with pytest.raises(InputError, match="a gap"):
+    with pytest.raises(TimingError, match="a gap"):
         read_recording(saved([line for n, line in enumerate(lines) if n % 10 != 5]))
 
 
@@ -255,7 +273,7 @@ def test_the_rate_is_needed_and_must_not_contradict_the_times(saved, currents):
 
 def test_times_with_no_unit_are_not_guessed_at(saved, currents):
     path = saved(table("time,ia,ib,ic", "{ms:.1f}," + ABC, currents(), 5000))
-    with pytest.raises(InputError, match="steps by 0.2 but states no unit"):
+    with pytest.raises(InputError, match=r"steps by 0\.2 but states no unit"):
         read_recording(path)
     assert read_recording(path, 5000).rate_hz == 5000
     with pytest.raises(InputError, match="contradicts"):

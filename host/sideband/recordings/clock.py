@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sideband.errors import InputError
+from sideband.errors import InputError, TimingError
 from sideband.recordings.columns import Choice
 from sideband.recordings.quantities import parse_unit
 from sideband.recordings.table import Column, Note, Where
@@ -50,7 +50,7 @@ class Clock:
 
     def _follow_rough(self, stamps: np.ndarray, steps: np.ndarray, where: Where) -> None:
         if steps.min() < 0:
-            raise InputError(
+            raise TimingError(
                 f"{where(int((steps < 0).argmax()))}: {self.column} runs backwards. {_WAY_OUT}"
             )
         elapsed, count = np.cumsum(steps), np.arange(len(steps))
@@ -70,7 +70,7 @@ class Clock:
         if misses.max() > slack + _JITTER_STEPS * expected:
             at = int(misses.argmax())
             cause = "a gap" if steps[at] > 1.5 * expected else "uneven steps"
-            raise InputError(
+            raise TimingError(
                 f"{where(at)}: {cause if steps[at] else 'a repeated row'}: {self.column} moves by "
                 f"{steps[at]:.6g} there, and by {usual or step:.6g} elsewhere. {_WAY_OUT}"
             )
@@ -78,7 +78,7 @@ class Clock:
         spread = max(np.ptp(strays) - slack, 0)
         if spread > (1.5 if coarse else 0.5) * step + (_WANDER + self.error) * elapsed[-1]:
             at = int(np.abs(strays - strays[0]).argmax())
-            raise InputError(
+            raise TimingError(
                 f"{where(at)}: uneven steps: {self.column} moves by {steps.min():.6g} to "
                 f"{steps.max():.6g}, and strays {spread / step:.1f} samples from an even rate. "
                 + _WAY_OUT
@@ -146,8 +146,10 @@ def _timed_hz(clock: Clock, step: float, known_hz: float | None) -> float | None
         possible = (1.0, 1e-3, 1e-6, 1e-9)
         # Times since 1970 give their unit away by their size.
         fitting = [s for s in possible if 5e8 < clock.first * s < 5e9]
+        if clock.first > 1e4 and 1e-12 < step * 86400 < 1 / _SLOWEST_UNSTATED_HZ:
+            fitting.append(86400)  # a spreadsheet's days
         if known_hz:
-            fitting += [s for s in (*possible, 86400) if abs(known_hz * step * s - 1) < 0.01]
+            fitting += [s for s in possible if abs(known_hz * step * s - 1) < 0.01]
         if not fitting and (
             math.isclose(step, 1) or not (known_hz or 1 / step >= _SLOWEST_UNSTATED_HZ)
         ):

@@ -68,7 +68,7 @@ def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
             channels = [replace(c, name=name) for c, name in zip(channels, names, strict=False)]
     else:
         channels = _asked_for(wanted, table.columns, signals)
-    usable = [c for c in counters.values() if c[1] or c[0] == "time"]
+    usable = [c for c in counters.values() if c[0] == "time" or (c[1] and c[0] != "total")]
     if not usable:
         return Choice(channels, None)
     role, *_, clock = max(usable, key=lambda c: (c[1], c[0] == "time", c[0] == "ramp", c[2]))
@@ -102,32 +102,32 @@ def _is_ramp(values: np.ndarray) -> bool:
 
 
 def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | None:
-    """`time` or `index` by its name, `ramp` by its values alone, or None for a signal."""
+    """`time`, `index`, a `ramp` that may be time, a running `total`; or None for a signal."""
     words, unit = _words(column), _base_unit(column)
     if column.clock or unit == "s":
         return "time"
     if unit in ("A", "V") or (_CURRENT.search(words) and words != "i"):
         return None
-    if _TIME.search(words):
-        return "time"
-    if _INDEX.search(words) and np.array_equal(values, np.rint(values)):
-        return "index"
-    if words in ("t", "x", "x value", "x axis") and np.mean(np.diff(values, prepend=0) >= 0) > 0.9:
-        return "time"
+    steps = np.diff(values)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if min(rises, falls) <= max(1, len(steps) // 10):  # it goes one way, as no wave does
+        if _TIME.search(words) or words in ("t", "x", "x value", "x axis"):
+            return "time"
+        if _INDEX.search(words) and np.array_equal(values, np.rint(values)):
+            return "index"
     if columns == 1 or not _is_ramp(values):
         return None
-    if column.number == 1 or (not words and len(np.unique(values)) > len(values) // 2):
+    if np.median(steps) == 1:
+        return "index"
+    if column.number == 1 or (not words and steps.all()):
         return "ramp"
-    return "index" if np.median(np.diff(values)) == 1 else None
+    return "total" if len(steps) > 50 and steps.all() else None
 
 
 def _currents(signals: list[Column], scaled: bool) -> list[Column]:
-    named = [c for c in signals if _base_unit(c) == "A" or _CURRENT.search(_words(c))]
-    named = [c for c in named if _base_unit(c) == "A" or not _VOLTAGE.search(_words(c))]
-    pool = named
-    if not pool:
-        uvw = {"u", "v", "w"} <= {_words(c) for c in signals}
-        pool = [c for c in signals if not _VOLTAGE.search(_words(c)) or (uvw and len(c.name) == 1)]
+    uvw = {"u", "v", "w"} <= {_words(c) for c in signals}
+    pool = [c for c in signals if not _VOLTAGE.search(_words(c)) or (uvw and len(c.name) == 1)]
+    pool = [c for c in pool if _base_unit(c) == "A" or _CURRENT.search(_words(c))] or pool
     if not pool and not scaled:
         raise InputError(
             f"holds voltages and no current: {listing(signals)}. "

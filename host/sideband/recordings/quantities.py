@@ -18,7 +18,7 @@ _UNITS = {base: re.compile(f"({'|'.join(_PREFIXES)})(?:{words})") for base, word
 _WORDS = {"min": 60.0, "minutes": 60.0, "hours": 3600.0, "millis": 1e-3, "micros": 1e-6}
 _INTERVAL = re.compile(
     r"(sampl(e|ing)|time|x|horizontal|wf)(interval|period|step|inc(r(ement)?)?)"
-    r"|interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time"
+    r"|t?interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time"
 )
 _RATE = re.compile(r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)|rate|fs|sr|abtastrate")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
@@ -64,7 +64,12 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
         elif len(heading) > 1 and parse_unit(heading) and plain(heading) not in ("ua", "uv", "us"):
             unit = heading
         parts.append((name, unit))
-    return parts
+    # In I(L1) and I(L2), the brackets tell the columns apart.
+    names = [name for name, _ in parts]
+    return [
+        (heading, "") if unit and not parse_unit(unit) and names.count(name) > 1 else (name, unit)
+        for heading, (name, unit) in zip(headings, parts, strict=True)
+    ]
 
 
 def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:

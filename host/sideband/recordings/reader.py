@@ -124,7 +124,7 @@ class Reader:
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
+            raise type(error)(f"{self.path}: {error}") from None
         except Exception as error:  # each format's library fails on damage in ways of its own
             if isinstance(error, OSError) and error.errno:
                 raise InputError(f"{self.path}: {error.strerror}") from error

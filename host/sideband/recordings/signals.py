@@ -17,10 +17,11 @@ _SUPPLY_HZ = (3.0, 500.0)
 _SUPPLY_SHARE = 0.4  # of the power
 
 
-def resample(recording: Recording, rate_hz: float) -> Recording:
+def resample(recording: Recording, rate_hz: float, continued: bool = True) -> Recording:
     """The same signal at another rate: flat to 92 % of half the lower rate, and nothing above half.
 
-    Each end is continued by linear prediction first, so that the filter meets no edge.
+    Each end is continued by linear prediction first, so that the filter meets no edge. A
+    caller who tapers the ends anyway saves that time with `continued=False`.
     """
     if rate_hz == recording.rate_hz:
         return recording
@@ -34,9 +35,11 @@ def resample(recording: Recording, rate_hz: float) -> Recording:
     size, new_size = _transform_sizes(length + 2 * margin, ratio)
     mean = recording.samples.mean(axis=1, keepdims=True)
     samples = recording.samples - mean
-    known = max(2048, 4 * margin)
-    ends = _continuation(np.vstack([samples[:, -known:], samples[:, :known][:, ::-1]]), margin)
-    ends *= np.sin(np.linspace(np.pi, 0, margin).clip(max=np.pi / 2)) ** 2
+    ends = np.zeros((2 * channels, margin))
+    if continued:
+        known = max(2048, 4 * margin)
+        ends = _continuation(np.vstack([samples[:, -known:], samples[:, :known][:, ::-1]]), margin)
+        ends *= np.sin(np.linspace(np.pi, 0, margin).clip(max=np.pi / 2)) ** 2
     place = np.arange(min(size, new_size) // 2 + 1) / (min(size, new_size) / 2)
     gain = np.sin(np.pi / 2 * ((1 - place) / (1 - _PASS_BAND)).clip(max=1)) ** 2 * new_size / size
     result = np.empty((channels, max(1, round(length * ratio))))

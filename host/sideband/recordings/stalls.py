@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sideband.errors import InputError
+from sideband.errors import TimingError
 from sideband.recordings.table import Note, Where
 
 _FROZEN_ROWS = 8
@@ -29,14 +29,14 @@ def check_repeats(samples: np.ndarray, where: Where, note: Note) -> None:
         return
     # The crests of a single wave can repeat by chance; those of three phases do not coincide.
     if held.mean() > (0.3 if len(samples) == 1 else 0.1):
-        raise InputError(
+        raise TimingError(
             f"{same.mean():.0%} of its rows repeat the row before, from "
             f"{where(starts[held.argmax()] + 1)} on: the logger stalled, or wrote faster than it "
             "measured, so this is not the waveform. Record again at a rate that it can keep"
         )
     longest = int((lengths * held).argmax())
     if lengths[longest] >= _FROZEN_ROWS and jump >= 20:
-        raise InputError(
+        raise TimingError(
             f"{where(starts[longest])}: the same row is repeated {lengths[longest]:,} times: "
             "the logger stalled there. Keep the rows on one side of it"
         )

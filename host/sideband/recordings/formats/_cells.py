@@ -64,10 +64,11 @@ def _single_spaces(data: bytes) -> bytes:
 def _number(name: str, layout: Layout) -> pl.Expr:
     text = pl.col(name).str.normalize("NFKC").str.strip_chars(' \t\r"\0\x1a')
     text = text.str.replace_all("−", "-", literal=True).str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
-    if layout.decimal_comma:
-        grouped = text.str.contains(r"^[-+]?\d{1,3}(\.\d{3})+,")
-        text = pl.when(grouped).then(text.str.replace_all(".", "", literal=True)).otherwise(text)
-        text = text.str.replace(",", ".", literal=True)
+    # Only beside a decimal mark is a thousands separator beyond doubt.
+    point, group = (",", "[. ']") if layout.decimal_comma else (".", "[, ']")
+    grouped = text.str.contains(rf"^[-+]?\d{{1,3}}({group}\d{{3}})+[{point}]")
+    text = pl.when(grouped).then(text.str.replace_all(group, "")).otherwise(text)
+    text = text.str.replace(point, ".", literal=True)
     return text.cast(pl.Float64, strict=False).alias(name)
 
 

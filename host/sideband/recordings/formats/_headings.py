@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
+from sideband.errors import InputError
 from sideband.recordings.formats._layout import SPACES, Layout, kind_of, split
 from sideband.recordings.quantities import key, parse_unit, split_units, stated_rate_hz
 from sideband.recordings.table import Column
@@ -34,15 +35,27 @@ def read_headings(lines: list[str], layout: Layout) -> Headings:
     columns = []
     for at, (name, unit) in enumerate(split_units(named)):
         kind = layout.kinds[at : at + 1] or "-"
-        if kind in "nc" or (kind == "-" and name):
+        if kind in "nc" or name:
             unit = _cell(units, at).strip("()[]- ") or unit
             columns.append(Column(at + 1, name, unit, clock=kind == "c"))
             if kind == "n":
                 columns[-1].resolution = _resolution([cells[at] for cells in layout.sample])
+        elif kind == "t":
+            _check_no_samples_in([cells[at] for cells in layout.sample], at)
     _add_stated_units(columns, above + beside, layout)
 
     source = next((value for name, value in settings if key(name) == key(SOURCE_KEY)), "file")
     return Headings(columns, len(named), names, stated_rate_hz(settings), source)
+
+
+def _check_no_samples_in(texts: list[str], at: int) -> None:
+    """Passing over such a column would lose a phase."""
+    found = [re.search(r"(?:^|[ :=])-?\d+[.,]\d+ ?\w{0,2}$", text) for text in texts]
+    if all(found) and len({match[0] for match in found if match}) > 4:
+        raise InputError(
+            f"column {at + 1} mixes text with numbers, as in {texts[0]!r}: "
+            "give each number a cell of its own"
+        )
 
 
 def _cell(cells: list[str], at: int) -> str:
@@ -103,8 +116,10 @@ def _settings(
     """Everything that may be a name and its value: on one line, or one under the other."""
     pairs = []
     for line in preamble:
-        for found in re.finditer(r"([^\W\d][\w ()\[\]/]{0,40})[:=][ \t]*([^\t;|\"]+)", line):
-            pairs.append((found[1], re.split(r",(?!\d)", found[2])[0].strip()))
+        for found in re.finditer(
+            r"([^\W\d][\w ()\[\]/]{0,40})[:=][ \t]*((?:[^\t;|\",]|,\d)+)", line
+        ):
+            pairs.append((found[1], found[2]))
     spread = [split(line, s) for line in preamble for s in {",", ";", "\t"} - {layout.separator}]
     sides = [[c if at not in layout.numeric else "" for at, c in enumerate(row)] for row in beside]
     for cells in above + spread + sides:
@@ -128,7 +143,7 @@ def _add_stated_units(columns: list[Column], rows: list[list[str]], layout: Layo
         name = key(cells[0])
         if not _UNIT_KEY.fullmatch(name):
             continue
-        units = [cell for cell in cells[1:] if kind_of(cell) == "t"]
+        units = [cell.rpartition(":")[2] for cell in cells[1:] if kind_of(cell) == "t"]
         along_time = re.match("h|x|time", name)
         targets = [c for c in numeric if not re.match("time|xvalue", key(c.name))]
         if (len(targets) == len(numeric) > 1 and layout.kinds[0] != "-") or not numeric[0].name:

@@ -14,9 +14,8 @@ SPACES = " "
 TIME_OF_DAY = r"(?:(\d{1,2}):)?(\d{1,2}):(\d{2})(?:[.,:](\d+))?"
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
-_NUMBER = re.compile(
-    rf"\(?−?(?:{NUMBER}|[-+]?\d{{1,3}}(?:\.\d{{3}})+,\d+|[-+]?(?:nan|inf(?:inity)?))[-)]?", re.I
-)
+_GROUPED = r"\d{1,3}(?:(?:[. ']\d{3})+,|(?:[, ']\d{3})+\.)\d+"
+_NUMBER = re.compile(rf"\(?−?(?:{NUMBER}|[-+]?(?:{_GROUPED}|nan|inf|infinity))[-)]?", re.I)
 # Hours and minutes alone would pass for minutes and seconds, so they are left as text.
 _CLOCK = re.compile(
     r"(?:[\w/.-]+[ T_]+){0,3}\d{1,2}:\d{1,2}[:.,]\d+(?:[.,:]\d+)?\s*(?:[AP]M|Z|UTC|[-+][\d:]+)?",
@@ -132,14 +131,14 @@ def _one_column(lines: list[str], rows: list[list[str]]) -> bool:
 
 
 def _decimal_comma(numbers: list[str]) -> bool:
-    with_comma = [cell for cell in numbers if "," in cell]
+    with_comma = [cell for cell in numbers if cell.rfind(",") > cell.rfind(".")]
     grouped = with_comma and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", c) for c in with_comma)
     if grouped and any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in numbers):
         raise InputError(
             f"{with_comma[0]!r} may have a decimal comma or a thousands separator: "
             "save the numbers without thousands separators"
         )
-    return len(with_comma) > sum("." in cell and "," not in cell for cell in numbers)
+    return len(with_comma) > sum(cell.rfind(".") > cell.rfind(",") for cell in numbers)
 
 
 def _first_row(lines: list[str], separator: str, kinds: str) -> int:
@@ -174,7 +173,7 @@ def _first_row(lines: list[str], separator: str, kinds: str) -> int:
         first = split(lines[line], separator)[0]
         named = kinds[0] != "t" and kind_of(first) == "t" and not _DAMAGED.fullmatch(first)
         wide = len(split(lines[line], separator)) > numeric[-1]
-        if sound(line) or (wide and not named and re.search(r"\d", lines[line])):
+        if sound(line) or (wide and not named and any(cell.strip("-") for cell in cells(line))):
             start = line
     return start + _numbers_the_columns(cells(start), cells(longest[-1]))
 
@@ -183,4 +182,4 @@ def _numbers_the_columns(first: list[str], later: list[str]) -> bool:
     """Whether the first row is a heading of 0, 1, 2, as pandas writes for an array."""
     names = [cell for cell in first if cell]
     counting = names in ([str(n + origin) for n in range(len(names))] for origin in (0, 1))
-    return counting and len(names) > 1 and not any(cell.lstrip("-").isdigit() for cell in later[1:])
+    return counting and len(first) > 1 and not any(cell.lstrip("-").isdigit() for cell in later[1:])

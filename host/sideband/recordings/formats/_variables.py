@@ -47,7 +47,7 @@ def table_of(variables: Mapping[str, Any], wanted: str | None) -> ArrayTable:
     inside = [name for name in names if wanted and key(name).startswith(key(wanted) + ".")]
     chosen = inside or names
     vectors = all(numeric[name].size == lengths[name] for name in chosen)
-    if (wanted and not inside) or not vectors or len({lengths[name] for name in chosen}) != 1:
+    if (wanted and not inside) or not vectors or not chosen:
         chosen = [pick(chosen, None if inside else wanted, "array of samples")]
     # The times and the rate in the same structure come before those outside it.
     owner = chosen[0].rpartition(".")[0]
@@ -60,7 +60,7 @@ def table_of(variables: Mapping[str, Any], wanted: str | None) -> ArrayTable:
     for name in chosen:
         array = np.asarray(numeric[name]).squeeze()
         if array.ndim > 2:
-            raise InputError(f"{name} has the shape {array.shape}: save one recording to a file")
+            raise InputError(f"holds an array of shape {array.shape}: save one recording to a file")
         rows = np.atleast_2d(array if array.shape[0] < array.shape[-1] else array.T)
         check_columns(len(rows))
         headings += [leaf[name] if array.ndim == 1 else ""] * len(rows)

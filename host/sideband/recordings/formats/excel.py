@@ -3,22 +3,27 @@
 import io
 import re
 import zipfile
+from datetime import date
 from pathlib import Path
 
 from python_calamine import CalamineWorkbook
 
 from sideband.errors import InputError
+from sideband.recordings.formats import text
 from sideband.recordings.formats._variables import pick
 from sideband.recordings.formats.packed import zip_members
-from sideband.recordings.formats.text import TextTable
 from sideband.recordings.limits import MAX_SHEET_CELLS
 from sideband.recordings.table import Table
 
 
 def open_table(path: Path, variable: str | None) -> Table:
-    if zipfile.is_zipfile(path):
+    with path.open("rb") as file:
+        mark = file.read(2)
+    if mark == b"PK":
         _check_size(path)
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+    elif mark != b"\xd0\xcf":
+        return text.open_table(path)  # loggers name text .xls, so that Excel opens it
+    with CalamineWorkbook.from_path(path) as book:
         if variable or len(book.sheet_names) == 1:
             return _sheet(book, pick(book.sheet_names, variable, "sheet"))
         tables = {}
@@ -33,14 +38,16 @@ def open_table(path: Path, variable: str | None) -> Table:
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> Table:
-    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     data = "".join("\t".join(map(_text, row)) + "\n" for row in rows).encode()
     if not data:
         raise InputError(f"sheet {name!r} is empty")
-    return TextTable(lambda: io.BytesIO(data), len(data), line="row")
+    return text.TextTable(lambda: io.BytesIO(data), len(data), line="row")
 
 
 def _text(cell: object) -> str:
+    if type(cell) is date:
+        return f"{cell} 00:00:00"  # a time stamp that fell on midnight
     return " ".join(cell.replace('"', "").split()) if isinstance(cell, str) else str(cell)
 
 

@@ -162,6 +162,10 @@ class TextTable(Table):
             rows = [self._cells(lines[at]) for at in filled[: 2 * _FOOTER_LINES]]
             if at_the_end and len(filled) <= _FOOTER_LINES and sound.any():
                 note(f"left out the end from {place} on, which is cut off or holds no samples")
+            elif timed and all(lines[at].startswith(b"# ") for at in filled):
+                continue
+            elif first_line + run[0] == self._layout.start + 1 and timed and _only_times(rows):
+                note(f"left out {len(filled)} row(s) at the start, which hold times and no samples")
             elif self._headings.names in rows:
                 if not timed:
                     raise InputError(
@@ -188,6 +192,10 @@ class TextTable(Table):
             f"{place} is ragged: it has {len(cells)} cells, and the table has {expected}. "
             "Mend it, or keep the rows on one side of it"
         )
+
+
+def _only_times(rows: list[list[str]]) -> bool:
+    return len(rows) <= _FOOTER_LINES and all(cells[0] and not any(cells[1:]) for cells in rows)
 
 
 def _line_too_long() -> InputError:
