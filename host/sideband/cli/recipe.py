@@ -1,3 +1,5 @@
+from typing import BinaryIO
+
 import click
 
 from sideband.cli.common import print_table
@@ -6,7 +8,7 @@ from sideband.cli.common import print_table
 @click.command()
 @click.argument("name", required=False)
 @click.option("--out", type=click.File("xb"), help="Copy it to this new file, to change it.")
-def command(name: str | None, out: click.utils.LazyFile | None) -> None:
+def command(name: str | None, out: BinaryIO | None) -> None:
     """List the recipes of `train` and `study`, or show one."""
     from sideband.training.recipe import descriptions, load_recipe
 

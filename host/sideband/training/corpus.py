@@ -162,7 +162,7 @@ def load_corpus(
 def _grouping_columns(
     dataset: Dataset, files: list[str], group_by: str | None
 ) -> dict[str, list[str]]:
-    """Rows that read one motor from one file, by other channels say, all go where the first does."""
+    """Rows that read one motor from one file, by other channels say, go where the first does."""
     names = [name for name in COLUMNS if name in dataset.entries[0].columns]
     columns = {
         name: column(dataset, name)

@@ -1,0 +1,116 @@
+"""Rank candidates by their loss in inner folds, spending little on those that cannot win."""
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.utils._param_validation import InvalidParameterError
+
+from sideband.errors import InputError
+from sideband.model import Envelope
+from sideband.training import fitting
+from sideband.training.corpus import Corpus
+from sideband.training.groups import Split
+from sideband.training.proposals import proposals
+from sideband.training.recipe import Search
+from sideband.training.scores import class_weights
+from sideband.training.space import Candidate, Space
+
+# No single verdict costs more log loss than one that gave the truth this probability.
+_LEAST_PROBABILITY = 1e-6
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A trial that is not `whole` was dropped once it could no longer win: its loss is a guess."""
+
+    candidate: Candidate
+    loss: float
+    whole: bool
+
+
+@contextlib.contextmanager
+def counting(failures: Counter[str]) -> Iterator[None]:
+    """Count a candidate that cannot be fitted, by its cause. A mistake in the recipe is raised."""
+    try:
+        yield
+    except InputError:
+        raise
+    except InvalidParameterError as error:
+        raise InputError(f"the recipe has a setting that cannot be used. {error}") from None
+    except Exception as error:  # estimators refuse data with exceptions of many kinds
+        failures[str(error).strip().partition("\n")[0] or type(error).__name__] += 1
+
+
+class Race:
+    """Losses add up over folds, so a trial ends at the fold where it reaches the leader's total.
+
+    The leader's worst folds come first, where that happens soonest.
+    """
+
+    def __init__(
+        self, corpus: Corpus, splits: list[Split], search: Search, seed: int, failures: Counter[str]
+    ) -> None:
+        self.corpus, self.splits, self.search, self.seed = corpus, splits, search, seed
+        self.failures = failures
+        self.trials: list[Trial] = []
+        self._leader: Trial | None = None
+        self._leader_losses = np.zeros(len(splits))
+        tested = np.concatenate([test for _, test in splits])
+        self._weights = np.zeros(len(corpus.labels))
+        self._weights[tested] = class_weights(corpus.labels[tested])
+
+    def ranking(self, space: Space) -> list[Trial]:
+        """Best first. A later candidate must win by more than the tolerance."""
+        source = proposals(space, self.search, self.seed)
+        seen: dict[str, Trial] = {}
+        with contextlib.suppress(StopIteration):
+            candidate = next(source)
+            while self._limit > 0:
+                key = self._identity(candidate)
+                if key not in seen:
+                    seen[key] = self._try(candidate)
+                    self.trials.append(seen[key])
+                candidate = source.send(seen[key].loss)
+        fitted = [trial for trial in self.trials if math.isfinite(trial.loss)]
+        return sorted(fitted, key=lambda trial: (trial is not self._leader, trial.loss))
+
+    @property
+    def _limit(self) -> float:
+        return self._leader.loss - self.search.tolerance - _ROUNDING if self._leader else math.inf
+
+    def _identity(self, candidate: Candidate) -> str:
+        """The same for candidates that differ only in windows cut to the same length."""
+        features, *rest = candidate.values()
+        table = self.corpus.tables.get(features.key)
+        about = table and table.features, features.settings.get("columns")
+        return repr([about, *(part.key for part in rest)])
+
+    def _try(self, candidate: Candidate) -> Trial:
+        losses, leader = np.zeros(len(self.splits)), self._leader_losses
+        order = np.argsort(-leader, kind="stable")
+        with counting(self.failures):
+            for done, fold in enumerate(order, 1):
+                losses[fold] = self._loss(candidate, *self.splits[fold])
+                if losses.sum() >= self._limit and done < len(order):
+                    guess = losses.sum() * leader.sum() / leader[order[:done]].sum()
+                    return Trial(candidate, float(guess), False)
+            trial = Trial(candidate, float(losses.sum()), True)
+            if trial.loss < self._limit:
+                self._leader, self._leader_losses = trial, losses
+            return trial
+        return Trial(candidate, math.inf, False)
+
+    def _loss(self, candidate: Candidate, train: np.ndarray, test: np.ndarray) -> float:
+        fitted = fitting.fit_on(self.corpus, candidate, train, self.search.balance, self.seed)
+        table = fitting.table_of(self.corpus, candidate)
+        # The envelope is the same for every candidate, and would only hide how they differ.
+        judged = fitting.judge(self.corpus, table, fitted, test, Envelope())
+        if self.search.score == "balanced_accuracy":
+            return float(self._weights[test] @ ~judged.right)
+        given = judged.scores[np.arange(len(test)), judged.truth]
+        return float(self._weights[test] @ -np.log(given.clip(_LEAST_PROBABILITY, 1)))
