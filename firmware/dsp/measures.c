@@ -132,15 +132,6 @@ static void measure_harmonics(const spectrum_t *wide, record_t *record) {
     record->harmonic_13 = sqrtf(powers[13] / powers[1]);
 }
 
-static void measure_races(record_t *record) {
-    race_t race = measure_race(&work->narrow, &work->wide, work->setup, -1.0f, record);
-    record->outer_race_hz = race.hz, record->outer_race_db = race.level_db;
-    record->outer_race_prominence_db = race.prominence_db;
-    race = measure_race(&work->narrow, &work->wide, work->setup, 1.0f, record);
-    record->inner_race_hz = race.hz, record->inner_race_db = race.level_db;
-    record->inner_race_prominence_db = race.prominence_db;
-}
-
 static void scale_for_training(record_t *record) {
     float to_rated_db = record->current_ratio > 0 ? level_db(square(record->current_ratio)) : 0.0f;
     record->shaft_rated_db = record->shaft_db + to_rated_db;
@@ -169,7 +160,7 @@ static void measure_lines(record_t *record) {
     measure_shaft(&sidebands, &work->narrow, &speed, record);
     bool turning = record->slip >= 0.0f && record->slip < 0.9f;
     if (work->narrow.blocks && work->setup->nameplate.bearing_balls && turning)
-        measure_races(record);
+        measure_races(&work->narrow, &work->wide, work->setup, record);
     scale_for_training(record);
 }
 

@@ -10,16 +10,33 @@ static float share(float value, float low, float high) {
     return lesser(greater((value - low) / (high - low), 0.0f), 1.0f);
 }
 
-static bool same_race(float hz, float then_hz, const record_t *now, const record_t *then) {
-    if (!(hz > 0))
-        return true;
-    if (!(then->shaft_hz > 0))
-        return false;
+static int32_t zone_of(float hz, float first_order, const record_t *record) {
+    float zone = (hz / record->shaft_hz - first_order) / record->race_zone_orders;
+    return (int32_t)lesser(greater(0.0f, zone), RACE_ZONES - 1);
+}
+
+static float race_rise_db(const record_t *now, const record_t *then, bool inner) {
+    float hz = inner ? now->inner_race_hz : now->outer_race_hz;
+    float now_db = inner ? now->inner_race_db : now->outer_race_db;
+    float then_hz = inner ? then->inner_race_hz : then->outer_race_hz;
+    float then_db = inner ? then->inner_race_db : then->outer_race_db;
+    float first_order = inner ? then->inner_race_order : then->outer_race_order;
+    if (!(hz > 0 && first_order > 0))
+        return now_db - then_db;
     float moved_hz = hz * then->shaft_hz / now->shaft_hz;
-    if (fabsf(moved_hz - then_hz) < 0.3f + hz * (0.001f + now->slip_error + then->slip_error))
-        return true;
-    bool fixed = fabsf(hz - then_hz) < 0.3f;
-    return !(fixed || race_explained(hz, now) || race_masked(moved_hz, 3.0f, then));
+    float doubt_hz = 0.3f + hz * (now->slip_error + then->slip_error);
+    bool suspect = race_explained(hz, now);
+    if (fabsf(moved_hz - then_hz) < doubt_hz)
+        return now_db - then_db - (suspect && now->shaft_rise_db > 0 ? now->shaft_rise_db : 0.0f);
+    if (suspect)
+        return NAN;
+    const float *ceilings_db = then->race_ceilings_db + inner * RACE_ZONES;
+    int32_t zone = zone_of(lesser(hz, moved_hz) - doubt_hz, first_order, then);
+    int32_t last = zone_of(greater(hz, moved_hz) + doubt_hz, first_order, then);
+    float ceiling_db = ceilings_db[zone];
+    while (zone++ < last)
+        ceiling_db = greater(ceiling_db, ceilings_db[zone]);
+    return now_db - ceiling_db;
 }
 
 static phasor_t negative(const record_t *record, int32_t gains) {
@@ -70,10 +87,8 @@ void measures_compare(record_t *now, const record_t *then) {
     float slip_apart = then->slip >= 0 ? fabsf(now->slip - then->slip) : now->slip;
     if (same_poles && !(slip_apart * now->supply_hz > 50 * MAX_SLIP))
         now->shaft_rise_db = now->shaft_db - then->shaft_db + to_amps_db - ripple_db;
-    if (same_race(now->outer_race_hz, then->outer_race_hz, now, then))
-        now->outer_race_rise_db = now->outer_race_db - then->outer_race_db + to_amps_db;
-    if (same_race(now->inner_race_hz, then->inner_race_hz, now, then))
-        now->inner_race_rise_db = now->inner_race_db - then->inner_race_db + to_amps_db;
+    now->outer_race_rise_db = race_rise_db(now, then, false) + to_amps_db;
+    now->inner_race_rise_db = race_rise_db(now, then, true) + to_amps_db;
 
     if (now->channels == CHANNELS && then->channels == CHANNELS)
         now->negative_change = negative_change(now, then, growth);

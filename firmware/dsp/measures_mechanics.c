@@ -54,14 +54,6 @@ void measure_shaft(const sidebands_t *sidebands, const spectrum_t *narrow, const
     measure_pair(sidebands, record);
 }
 
-bool race_masked(float hz, float cells, const record_t *record) {
-    bool narrow = hz + record->supply_hz < NARROW_TOP_HZ;
-    float reach_hz = cells * (narrow ? (float)NARROW_HZ / NARROW_FFT : (float)RATE_HZ / WIDE_FFT);
-    float doubt_hz = lesser(hz * record->slip_error, 0.05f * record->shaft_hz);
-    return near_multiple(hz, record->supply_hz, reach_hz) ||
-           near_multiple(hz, record->shaft_hz, reach_hz / 2 + doubt_hz);
-}
-
 bool race_explained(float hz, const record_t *record) {
     float reach_hz = 0.3f + lesser(hz * record->slip_error, 1.0f);
     float slip_hz = record->slip * record->supply_hz;
@@ -71,23 +63,36 @@ bool race_explained(float hz, const record_t *record) {
     return fabsf(off_multiple(hz, record->supply_hz) - record->swing_hz) < reach_hz;
 }
 
-race_t measure_race(const spectrum_t *narrow, const spectrum_t *wide, const analysis_setup_t *setup,
-                    float side, const record_t *record) {
-    float given = setup->nameplate.bearing_ratio, ratio = given ? given : USUAL_BEARING_RATIO;
-    float doubt = (given ? BEARING_SKID : BEARING_RATIO_DOUBT) + record->slip_error;
-    float supply_hz = record->supply_hz;
-    float passes_hz = setup->nameplate.bearing_balls / 2 * record->shaft_hz;
-    float low_hz = passes_hz * (1 + side * ratio - doubt) + supply_hz;
-    float high_hz = passes_hz * (1 + side * ratio + doubt) + supply_hz;
-    race_t found = {NAN, NAN, NAN};
-    if (low_hz > spectrum_top_hz(wide) * 0.8f)
-        return found;
+typedef struct {
+    float hz, level_db, prominence_db;
+} race_t;
 
+static float pair_db(const spectrum_line_t *upper, const spectrum_t *spectrum) {
+    return level_db(2 * upper->power / spectrum->supply_power);
+}
+
+static float ceiling_db(const spectrum_t *narrow, const spectrum_t *wide, float order,
+                        const record_t *record) {
+    float low_hz = record->supply_hz + order * record->shaft_hz;
+    float high_hz = low_hz + record->race_zone_orders * record->shaft_hz;
+    const spectrum_t *spectrum = high_hz < spectrum_top_hz(narrow) ? narrow : wide;
+    spectrum_line_t line =
+        spectrum_highest(spectrum, low_hz - spectrum->bin_hz, high_hz + spectrum->bin_hz);
+    return line.index ? pair_db(&line, spectrum) : NAN;
+}
+
+static race_t find_race(const spectrum_t *narrow, const spectrum_t *wide, float order,
+                        const record_t *record) {
+    float supply_hz = record->supply_hz, last_order = order + RACE_ZONES * record->race_zone_orders;
+    float low_hz = supply_hz + order * record->shaft_hz * (1 - record->slip_error);
+    float high_hz = supply_hz + last_order * record->shaft_hz * (1 + record->slip_error);
+    race_t found = {NAN, NAN, NAN};
     float best = 0.0f;
     for (int32_t pass = 0; pass < 2; pass++) {
         const spectrum_t *spectrum = pass ? wide : narrow;
         float start_hz = pass ? greater(low_hz, spectrum_top_hz(narrow)) : low_hz;
-        if (start_hz >= lesser(high_hz, spectrum_top_hz(spectrum)))
+        if (start_hz >= lesser(high_hz, spectrum_top_hz(spectrum)) ||
+            low_hz > 0.8f * spectrum_top_hz(wide))
             continue;
         if (isnan(found.level_db)) {
             float floor = spectrum_floor(spectrum, spectrum_first_bin(spectrum, start_hz));
@@ -98,18 +103,38 @@ race_t measure_race(const spectrum_t *narrow, const spectrum_t *wide, const anal
         int32_t count = spectrum_lines(spectrum, start_hz, high_hz, lines);
         for (const spectrum_line_t *upper = lines; upper < lines + count; upper++) {
             float hz = upper->hz - supply_hz, reach_hz = 0.6f * spectrum->cell_hz;
+            if (near_multiple(hz, supply_hz, spectrum->cell_hz))
+                continue;
             float lower_hz = fabsf(hz - supply_hz);
             spectrum_line_t lower =
                 spectrum_highest(spectrum, lower_hz - reach_hz, lower_hz + reach_hz);
-            if (race_masked(hz, 1.0f, record) || lower.power < 0.1f * upper->power)
-                continue;
             float score = upper->power * (race_explained(hz, record) ? 1.0f : 1000.0f);
-            if (score > best) {
-                best = score;
-                found = (race_t){hz, level_db(2 * upper->power / spectrum->supply_power),
-                                 level_db(upper->prominence)};
-            }
+            score *= lower.power > 0.1f * upper->power ? 100.0f : 1.0f;
+            if (score > best)
+                best = score,
+                found = (race_t){hz, pair_db(upper, spectrum), level_db(upper->prominence)};
         }
     }
     return found;
+}
+
+void measure_races(const spectrum_t *narrow, const spectrum_t *wide, const analysis_setup_t *setup,
+                   record_t *record) {
+    float given = setup->nameplate.bearing_ratio, ratio = given ? given : USUAL_BEARING_RATIO;
+    float doubt = given ? BEARING_SKID : BEARING_RATIO_DOUBT,
+          half = setup->nameplate.bearing_balls / 2;
+    record->outer_race_order = half * (1 - ratio - doubt);
+    record->inner_race_order = half * (1 + ratio - doubt);
+    record->race_zone_orders = 2 * half * doubt / RACE_ZONES;
+    race_t race = find_race(narrow, wide, record->outer_race_order, record);
+    record->outer_race_hz = race.hz, record->outer_race_db = race.level_db;
+    record->outer_race_prominence_db = race.prominence_db;
+    race = find_race(narrow, wide, record->inner_race_order, record);
+    record->inner_race_hz = race.hz, record->inner_race_db = race.level_db;
+    record->inner_race_prominence_db = race.prominence_db;
+    for (int32_t zone = 0; zone < 2 * RACE_ZONES; zone++) {
+        float order = zone < RACE_ZONES ? record->outer_race_order : record->inner_race_order;
+        order += (float)(zone % RACE_ZONES) * record->race_zone_orders;
+        record->race_ceilings_db[zone] = ceiling_db(narrow, wide, order, record);
+    }
 }

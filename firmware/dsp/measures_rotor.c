@@ -103,7 +103,8 @@ static void describe_own(const rotor_t *rotor) {
 static bool credible(const rotor_t *rotor, float slip_hz, bool rotor_like) {
     const speed_t *speed = rotor->speed;
     float margin_hz = (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
-    bool plausible = !(slip_hz < speed->low_hz - margin_hz || slip_hz > speed->high_hz + margin_hz);
+    float low_hz = greater(speed->low_hz - margin_hz, speed->low_hz / 2.5f);
+    bool plausible = !(slip_hz < low_hz || slip_hz > speed->high_hz + margin_hz);
     if (!speed->chosen)
         return rotor_like || plausible;
     if (rotor->record->slip_confirmed)

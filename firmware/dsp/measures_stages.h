@@ -107,13 +107,8 @@ void measure_rotor(const sidebands_t *sidebands, const speed_t *speed, float bar
 void measure_shaft(const sidebands_t *sidebands, const spectrum_t *narrow, const speed_t *speed,
                    record_t *record);
 
-typedef struct {
-    float hz, level_db, prominence_db;
-} race_t;
-
-race_t measure_race(const spectrum_t *narrow, const spectrum_t *wide, const analysis_setup_t *setup,
-                    float side, const record_t *record);
-bool race_masked(float hz, float cells, const record_t *record);
+void measure_races(const spectrum_t *narrow, const spectrum_t *wide, const analysis_setup_t *setup,
+                   record_t *record);
 bool race_explained(float hz, const record_t *record);
 
 #endif

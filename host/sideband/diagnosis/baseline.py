@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sideband.diagnosis import constants as k
-from sideband.diagnosis.mechanics import explained, masked
+from sideband.diagnosis.mechanics import explained
 from sideband.diagnosis.record import Record, SlipSource
 
 
@@ -58,28 +58,42 @@ def compared(now: Record, then: Record) -> Record:
     slip_apart = abs(now.slip - then.slip) if then.slip >= 0 else now.slip
     if now.pole_pairs == then.pole_pairs and not slip_apart * now.supply_hz > 50 * k.MAX_SLIP:
         now.shaft_rise_db = now.shaft_db - then.shaft_db + to_amps_db - ripple_db
-    if _same_race(now.outer_race_hz, then.outer_race_hz, now, then):
-        now.outer_race_rise_db = now.outer_race_db - then.outer_race_db + to_amps_db
-    if _same_race(now.inner_race_hz, then.inner_race_hz, now, then):
-        now.inner_race_rise_db = now.inner_race_db - then.inner_race_db + to_amps_db
+    now.outer_race_rise_db = _race_rise_db(now, then, inner=False) + to_amps_db
+    now.inner_race_rise_db = _race_rise_db(now, then, inner=True) + to_amps_db
 
     if now.channels == then.channels == 3:
         now.negative_change = _negative_change(now, then, growth)
     return now
 
 
-def _same_race(hz: float, then_hz: float, now: Record, then: Record) -> bool:
-    """Whether a line can be held against the baseline's: it is the same one, moved with the shaft,
-    or else a new one that the baseline would have shown."""
-    if not hz > 0:
-        return True
-    if not then.shaft_hz > 0:
-        return False
+def _race(record: Record, inner: bool) -> tuple[float, float, float]:
+    if inner:
+        return record.inner_race_hz, record.inner_race_db, record.inner_race_order
+    return record.outer_race_hz, record.outer_race_db, record.outer_race_order
+
+
+def _race_rise_db(now: Record, then: Record, inner: bool) -> float:
+    """Over the same line, moved with the shaft, or else over all that the baseline had there."""
+    (hz, level_db, _), (then_hz, then_db, first_order) = _race(now, inner), _race(then, inner)
+    if not (hz > 0 and first_order > 0):
+        return level_db - then_db
     moved_hz = hz * then.shaft_hz / now.shaft_hz
-    if abs(moved_hz - then_hz) < 0.3 + hz * (0.001 + now.slip_error + then.slip_error):
-        return True
-    fixed = abs(hz - then_hz) < 0.3  # a drive's own line
-    return not (fixed or explained(hz, now) or masked(moved_hz, 3, then))
+    doubt_hz = 0.3 + hz * (now.slip_error + then.slip_error)
+    suspect = explained(hz, now)
+    if abs(moved_hz - then_hz) < doubt_hz:
+        return level_db - then_db - (now.shaft_rise_db if suspect and now.shaft_rise_db > 0 else 0)
+    if suspect:
+        return math.nan
+    # A drive's own lines stay where they are, so look at both places.
+    first, last = (
+        min(
+            max(math.floor((at / then.shaft_hz - first_order) / then.race_zone_orders), 0),
+            k.RACE_ZONES - 1,
+        )
+        + inner * k.RACE_ZONES
+        for at in (min(hz, moved_hz) - doubt_hz, max(hz, moved_hz) + doubt_hz)
+    )
+    return level_db - max(then.race_ceilings_db[first : last + 1])
 
 
 def _negative_change(now: Record, then: Record, growth: float) -> float:

@@ -3,7 +3,6 @@
 import hashlib
 import math
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,14 @@ from sideband.analysis import CCode, Difference, Outcome, Setup, relative_error
 from sideband.diagnosis import firmware
 from sideband.diagnosis.baseline import compared
 from sideband.diagnosis.findings import Diagnosis, explain
-from sideband.diagnosis.record import FIELDS, Record
+from sideband.diagnosis.record import FIELDS, RECORD_FLOATS, Record
 from sideband.diagnosis.rules import FINDINGS, RULES, Check, decide, overall
 from sideband.errors import DeviceError
 
 # A level is held to a share of this, so that one near 0 dB is not held to more than the rest.
 _DB_SPAN = 100.0
-_SCALES = np.array([_DB_SPAN if name.endswith("_db") else 1.0 for name in FIELDS])
+_SCALES = np.full(RECORD_FLOATS, _DB_SPAN)
+_SCALES[[at for at, name in enumerate(FIELDS) if not name.endswith("_db")]] = 1
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Rules:
             (outcome.status, outcome.reason, [RULES[at].state for at in _decided(outcome)])
             for outcome in (board, host)
         )
-        scaled = (outcome.values[: len(FIELDS)] / _SCALES for outcome in (board, host))
+        scaled = (outcome.values[:RECORD_FLOATS] / _SCALES for outcome in (board, host))
         return Difference(found != expected, relative_error(*scaled))
 
     def _table(self) -> str:
@@ -93,7 +93,7 @@ class Rules:
             __name__,
             '#include "measures.h"\n\n#include <stddef.h>',
             ctext.defines(constants),
-            ctext.enum("FINDING", IntEnum("Finding", " ".join(FINDINGS).upper(), start=0)),
+            ctext.defines({f"FINDING_{name.upper()}": at for at, name in enumerate(FINDINGS)}),
             ctext.enum("CHECK", Check),
             _TYPES,
             f"static const rule_t rules[] = {{\n{''.join(rows)}}};",
@@ -122,17 +122,17 @@ def _layout() -> str:
 
 
 def _decided(outcome: Outcome) -> tuple[int, ...]:
-    return tuple(int(at) for at in outcome.values[len(FIELDS) :])
+    return tuple(int(at) for at in outcome.values[RECORD_FLOATS:])
 
 
 def record_of(outcome: Outcome) -> Record:
-    return Record.from_array(outcome.values[: len(FIELDS)])
+    return Record.from_array(outcome.values[:RECORD_FLOATS])
 
 
 def decode(outcome: Outcome, source: str, about: dict[str, Any] | None = None) -> Diagnosis:
     """A board's own decisions, in words. `about` is from its identity."""
     layout = (about or {}).get("layout", _layout())
-    if layout != _layout() or len(outcome.values) != len(FIELDS) + len(FINDINGS):
+    if layout != _layout() or len(outcome.values) != RECORD_FLOATS + len(FINDINGS):
         raise DeviceError(
             "the board does not run this version's diagnosis rules: run sideband flash"
         )

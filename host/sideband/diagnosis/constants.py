@@ -51,6 +51,7 @@ MIN_INFERRED_SHAFT_POWER = 5e-7  # a fainter line cannot tell the number of pole
 USUAL_BEARING_RATIO = 0.21
 BEARING_RATIO_DOUBT = 0.09
 BEARING_SKID = 0.015  # the doubt that is left where the ratio is given
+RACE_ZONES = 8  # parts of a race's band, in each of which a record keeps the highest level
 MIN_PAIR_HZ = 5.5  # loads swing below this
 SWING_SHAPE = 0.2
 

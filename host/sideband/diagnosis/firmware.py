@@ -9,7 +9,7 @@ from sideband.analysis import CCode, Setup
 from sideband.diagnosis import constants as k
 from sideband.diagnosis.demodulation import BASEBAND_FILTER
 from sideband.diagnosis.measures import Measured, measure_window
-from sideband.diagnosis.record import FIELDS, SlipSource
+from sideband.diagnosis.record import FIELDS, RECORD_FLOATS, SlipSource
 from sideband.errors import InputError
 from sideband.features import condition
 from sideband.features.decimator import Decimator
@@ -43,8 +43,9 @@ def measure_counts(counts: np.ndarray, setup: Setup) -> Measured:
 def measures_code() -> CCode:
     constants = {name: value for name, value in vars(k).items() if name.isupper()}
     constants["MAX_WINDOW_SAMPLES"] = round(MAX_WINDOW_S * k.NARROW_HZ)
-    constants["RECORD_FIELDS"] = len(FIELDS)
-    members = "".join(f"        float {name};\n" for name in FIELDS)
+    constants["RECORD_FIELDS"] = RECORD_FLOATS
+    names = (*FIELDS, "race_ceilings_db[2 * RACE_ZONES]")
+    members = "".join(f"        float {name};\n" for name in names)
     record = (
         "/* The fields are described in sideband/diagnosis/record.py. */\n"
         f"typedef union {{\n    struct {{\n{members}    }};\n    float values[RECORD_FIELDS];\n"

@@ -9,7 +9,7 @@ from sideband import sampling
 from sideband.analysis import Reason
 from sideband.diagnosis import constants as k
 from sideband.diagnosis.demodulation import Sidebands, demodulate, track_supply
-from sideband.diagnosis.mechanics import measure_shaft, race
+from sideband.diagnosis.mechanics import measure_races, measure_shaft
 from sideband.diagnosis.record import Record
 from sideband.diagnosis.rotor import measure_rotor
 from sideband.diagnosis.sequences import measure_sequences
@@ -65,9 +65,7 @@ def measure_window(
         measure_rotor(sidebands, speed, plate.rotor_bars or k.USUAL_BARS, record)
         measure_shaft(sidebands, result.narrow, speed, record)
     if result.narrow and plate.bearing_balls and 0 <= record.slip < 0.9:
-        outer, inner = (race(result.narrow, wide, plate, side, record) for side in (-1, 1))
-        record.outer_race_hz, record.outer_race_db, record.outer_race_prominence_db = outer
-        record.inner_race_hz, record.inner_race_db, record.inner_race_prominence_db = inner
+        measure_races(result.narrow, wide, plate, record)
     _scale_for_training(record)
     return result
 

@@ -6,10 +6,9 @@ from math import nan
 from sideband.diagnosis import constants as k
 from sideband.diagnosis.demodulation import Sidebands
 from sideband.diagnosis.record import Record
-from sideband.diagnosis.spectra import Spectrum, decibels, nearest
+from sideband.diagnosis.spectra import Line, Spectrum, decibels, nearest
 from sideband.diagnosis.speed import Speed, pole_pairs_to_try, shaft_band
 from sideband.nameplate import Nameplate
-from sideband.sampling import RATE_HZ
 
 
 def measure_shaft(
@@ -59,16 +58,6 @@ def _near_multiple(hz: float, base_hz: float, reach_hz: float) -> bool:
     return abs(hz - nearest(hz / base_hz) * base_hz) < reach_hz
 
 
-def masked(hz: float, cells: float, record: Record) -> bool:
-    """Whether a harmonic of the supply or of the shaft lies this near a race's frequency."""
-    narrow = hz + record.supply_hz < k.NARROW_TOP_HZ
-    reach_hz = cells * (k.NARROW_HZ / k.NARROW_FFT if narrow else RATE_HZ / k.WIDE_FFT)
-    doubt_hz = min(hz * record.slip_error, 0.05 * record.shaft_hz)
-    return _near_multiple(hz, record.supply_hz, reach_hz) or _near_multiple(
-        hz, record.shaft_hz, reach_hz / 2 + doubt_hz
-    )
-
-
 def explained(hz: float, record: Record) -> bool:
     """Whether the supply's harmonics, mixed with the shaft, the slip or a swing, land here."""
     reach_hz, slip_hz = 0.3 + min(hz * record.slip_error, 1), record.slip * record.supply_hz
@@ -79,39 +68,62 @@ def explained(hz: float, record: Record) -> bool:
     )
 
 
-def race(
-    narrow: Spectrum, wide: Spectrum, plate: Nameplate, side: int, record: Record
-) -> tuple[float, float, float]:
-    """The frequency, level and prominence of the outer (-1) or the inner race's (1) sidebands.
-
-    With no such pair, the level is what one would need in order to show.
-    """
+def measure_races(narrow: Spectrum, wide: Spectrum, plate: Nameplate, record: Record) -> None:
+    """A ball passes a place on the outer race balls / 2 x (1 - ratio) times a turn."""
     ratio = plate.bearing_ratio or k.USUAL_BEARING_RATIO
     doubt = k.BEARING_SKID if plate.bearing_ratio else k.BEARING_RATIO_DOUBT
-    doubt += record.slip_error
-    supply_hz, passes_hz = record.supply_hz, (plate.bearing_balls or 0) / 2 * record.shaft_hz
-    low_hz, high_hz = (passes_hz * (1 + side * ratio + way * doubt) + supply_hz for way in (-1, 1))
-    if low_hz > wide.top_hz * 0.8:
-        return nan, nan, nan
+    half = (plate.bearing_balls or 0) / 2
+    orders = half * (1 - ratio - doubt), half * (1 + ratio - doubt)
+    record.outer_race_order, record.inner_race_order = orders
+    record.race_zone_orders = 2 * half * doubt / k.RACE_ZONES
+    outer, inner = (_race(narrow, wide, order, record) for order in orders)
+    record.outer_race_hz, record.outer_race_db, record.outer_race_prominence_db = outer
+    record.inner_race_hz, record.inner_race_db, record.inner_race_prominence_db = inner
+    record.race_ceilings_db = tuple(
+        _ceiling_db(narrow, wide, order + zone * record.race_zone_orders, record)
+        for order in orders
+        for zone in range(k.RACE_ZONES)
+    )
 
+
+def _level_db(upper: Line, spectrum: Spectrum) -> float:
+    """Of a pair, from its upper sideband: the lower one may lie near DC, or on a harmonic."""
+    return decibels(2 * upper.power / spectrum.supply_power)
+
+
+def _ceiling_db(narrow: Spectrum, wide: Spectrum, order: float, record: Record) -> float:
+    low_hz = record.supply_hz + order * record.shaft_hz
+    high_hz = low_hz + record.race_zone_orders * record.shaft_hz
+    spectrum = narrow if high_hz < narrow.top_hz else wide
+    line = spectrum.highest(low_hz - spectrum.bin_hz, high_hz + spectrum.bin_hz)
+    return _level_db(line, spectrum) if line else nan
+
+
+def _race(
+    narrow: Spectrum, wide: Spectrum, order: float, record: Record
+) -> tuple[float, float, float]:
+    """The frequency, level and prominence of the likeliest line in a race's band.
+
+    With no line, the level is what one would need in order to show.
+    """
+    supply_hz, last_order = record.supply_hz, order + k.RACE_ZONES * record.race_zone_orders
+    low_hz = supply_hz + order * record.shaft_hz * (1 - record.slip_error)
+    high_hz = supply_hz + last_order * record.shaft_hz * (1 + record.slip_error)
     best, found = 0.0, (nan, nan, nan)
     for spectrum, start_hz in ((narrow, low_hz), (wide, max(low_hz, narrow.top_hz))):
-        if start_hz >= min(high_hz, spectrum.top_hz):
+        if start_hz >= min(high_hz, spectrum.top_hz) or low_hz > 0.8 * wide.top_hz:
             continue
-        if not best and math.isnan(found[1]):
+        if math.isnan(found[1]):
             floor = spectrum.floor(spectrum.bins(start_hz, start_hz)[0])
             found = nan, decibels(spectrum.significant * floor / spectrum.supply_power), 0
         for upper in spectrum.lines(start_hz, high_hz):
             hz, reach_hz = upper.hz - supply_hz, 0.6 * spectrum.cell_hz
+            if _near_multiple(hz, supply_hz, spectrum.cell_hz):
+                continue
             lower_hz = abs(hz - supply_hz)
             lower = spectrum.highest(lower_hz - reach_hz, lower_hz + reach_hz)
-            if not lower or masked(hz, 1, record):
-                continue
-            # The lower sideband must back the upper one, unless another line covers it.
-            if lower.power < 0.1 * upper.power:
-                continue
-            score = upper.power * (1 if explained(hz, record) else 1000)
+            backed = lower and lower.power > 0.1 * upper.power
+            score = upper.power * (1 if explained(hz, record) else 1000) * (100 if backed else 1)
             if score > best:
-                level_db = decibels(2 * upper.power / spectrum.supply_power)
-                best, found = score, (hz, level_db, decibels(upper.prominence))
+                best, found = score, (hz, _level_db(upper, spectrum), decibels(upper.prominence))
     return found

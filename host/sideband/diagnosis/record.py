@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from sideband.diagnosis.constants import RACE_ZONES
+
 
 class SlipSource(IntEnum):
     """From the weakest evidence to the strongest."""
@@ -108,6 +110,9 @@ class Record:
     inner_race_hz: float = nan
     inner_race_db: float = nan
     inner_race_prominence_db: float = nan
+    outer_race_order: float = nan  # where its band starts, in multiples of the shaft frequency
+    inner_race_order: float = nan
+    race_zone_orders: float = nan
 
     # For training
     rotor_per_hz_db: float = nan  # over 1 A/Hz: free of load with no nameplate
@@ -123,12 +128,18 @@ class Record:
     outer_race_rise_db: float = nan
     inner_race_rise_db: float = nan
 
+    # The highest level in each zone of the outer race's band, then of the inner's
+    race_ceilings_db: tuple[float, ...] = (nan,) * (2 * RACE_ZONES)
+
     def to_array(self) -> np.ndarray:
-        return np.array([getattr(self, name) for name in FIELDS], np.float32)
+        scalars = [getattr(self, name) for name in FIELDS]
+        return np.array([*scalars, *self.race_ceilings_db], np.float32)
 
     @classmethod
     def from_array(cls, values: np.ndarray) -> Self:
-        return cls(*map(float, values))
+        numbers = values.tolist()
+        return cls(*numbers[: len(FIELDS)], tuple(numbers[len(FIELDS) :]))  # type: ignore[misc]
 
 
-FIELDS = tuple(item.name for item in fields(Record))
+FIELDS = tuple(item.name for item in fields(Record))[:-1]  # those that hold one number
+RECORD_FLOATS = len(FIELDS) + 2 * RACE_ZONES

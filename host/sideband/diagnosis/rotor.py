@@ -94,11 +94,12 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
         record.rotor_db, record.broken_bars = decibels(level**2), k.BARS_PER_LEVEL * bars * level
 
     margin_hz = speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
+    low_hz = max(speed.low_hz - margin_hz, speed.low_hz / 2.5)
     for line, rotor_like in zip(lines, shaped, strict=True):
         if own and line.index == own.index:
             continue
         slip_hz = line.hz / 2
-        plausible = not (slip_hz < speed.low_hz - margin_hz or slip_hz > speed.high_hz + margin_hz)
+        plausible = not (slip_hz < low_hz or slip_hz > speed.high_hz + margin_hz)
         if not chosen:
             credible = rotor_like or plausible
         elif record.slip_confirmed:

@@ -129,7 +129,12 @@ _FAULTS_IN_LINES = (
             (
                 WATCH,
                 "rotor_changed",
-                (*_ROTOR_LINE, at_least("severity", 0.4), at_least("rotor_rise_db", 8)),
+                (
+                    _ROTOR_LINE[1],
+                    at_least("rotor_periods", 8),
+                    at_least("severity", 0.4),
+                    at_least("rotor_rise_db", 8),
+                ),
             ),
         )
         for follows in _FOLLOWS_SLIP
