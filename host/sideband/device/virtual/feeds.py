@@ -39,8 +39,8 @@ class Loop:
 
 @dataclass(frozen=True)
 class Part:
-    source: Union[Loop, "Scenario"]
-    sensor: Union["Sensor", None]  # None for counts
+    source: "Loop | Scenario"
+    sensor: "Sensor | None"  # None for counts
     frames: float
 
 
@@ -66,20 +66,31 @@ def prepare(feed: Feed, sensor: "Sensor") -> list[Part]:
 def counts(parts: list[Part], rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Endless blocks of shape (frames, 3)."""
     for part in parts:
-        if isinstance(part.source, Loop):
-            blocks = part.source.blocks()
-        else:
-            from sideband import simulator
+        if not isinstance(part.source, Loop):
+            # The simulator may first have to compile itself, which no request could wait for.
+            next(_blocks(part.source))
+            break
+    return _counts(parts, rng)
 
-            blocks = simulator.blocks(part.source, _BLOCK_FRAMES)
-        left = part.frames
+
+def _blocks(source: "Loop | Scenario") -> Iterator[np.ndarray]:
+    if isinstance(source, Loop):
+        return source.blocks()
+    from sideband import simulator
+
+    return simulator.blocks(source, _BLOCK_FRAMES)
+
+
+def _counts(parts: list[Part], rng: np.random.Generator) -> Iterator[np.ndarray]:
+    for part in parts:
+        blocks, left = _blocks(part.source), part.frames
         while left > 0:
             block = next(blocks)[:, : int(min(left, _BLOCK_FRAMES))]
             left -= block.shape[1]
             yield part.sensor.counts(block, rng) if part.sensor else block.T
 
 
-def _playable(source: Source) -> Union[Loop, "Scenario"]:
+def _playable(source: Source) -> "Loop | Scenario":
     from sideband.recordings import Recording, resample
 
     if source is None:

@@ -52,7 +52,7 @@ class EmulatorProcess:
                 self.close()
                 status = self._child.returncode
                 raise DeviceError(f"the emulator has ended, with status {status}") from None
-            except KeyboardInterrupt:
+            except BaseException:
                 self.close()  # its late answer would pass for that of the next request
                 raise
         if isinstance(answer, Exception):

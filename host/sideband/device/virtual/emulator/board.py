@@ -64,13 +64,15 @@ class Service:
         while not hasattr(self, "_port"):
             requests.answer(self._dispatch, self._inbox.get())
         while True:
-            wait_s = self._pace()
+            wait_s = self._pace() if self._inbox.empty() else 0
+            # What the PC sent before a request is taken before it.
             if self._port.poll(wait_s, self._present()):
                 self._heard_at = self._chip.now
                 self._chip.link.plan()
             elif not self._inbox.empty():
+                before_s = self._chip.now
                 requests.answer(self._dispatch, self._inbox.get())
-                self._follow_wall_clock()
+                self._wall_offset_s -= self._chip.now - before_s
 
     def _deliver(self, request: requests.Request) -> None:
         self._inbox.put(request)
@@ -97,9 +99,6 @@ class Service:
         if chip.wire.awaits_reply and waited_s < REPLY_S:
             return True
         return not chip.idle and waited_s < RESTLESS_S
-
-    def _follow_wall_clock(self) -> None:
-        self._wall_offset_s = time.monotonic() - self._chip.now
 
     def _pace(self) -> float | None:
         """Run for a while if time is to pass. Returns how long the port may then be waited for."""
@@ -146,7 +145,7 @@ class Service:
         self._chip = Chip(program, flash, self._feed(parts, math.inf), options)
         self._port = Port(self._chip.wire, self._doorbell)
         self.power_on()
-        self._follow_wall_clock()
+        self._wall_offset_s = time.monotonic() - self._chip.now
         return self._port.url
 
     def set_feed(self, parts: list[feeds.Part], align: bool) -> None:

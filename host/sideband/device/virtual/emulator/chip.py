@@ -82,11 +82,17 @@ class Chip:
         self.usart = Usart(self, Wire() if self.uses_usb else self.wire)
         self.usb_host = UsbHost(self, self.wire if self.uses_usb else Wire())
         self.link = self.usb_host if self.uses_usb else self.usart
-        self._timed: list[Peripheral] = [self.adc, self.link, self.systick, self.watchdog]
+        self._timed: list[Peripheral] = [
+            self.adc,
+            self.usart,
+            self.usb_host,
+            self.systick,
+            self.watchdog,
+        ]
         self.peripherals: list[Peripheral] = [
             *(*self._timed, self.timer, self.adc_common, Dma(self, 1), Dma(self, 2)),
             *(self.nvic, self.scb, system.Dwt(self), self.rcc, self.flash, self.pwr, self.syscfg),
-            *(*self.ports.values(), self.otg, self.usart if self.uses_usb else self.usb_host),
+            *(*self.ports.values(), self.otg),
         ]
         self._registers = {
             peripheral.base + register.layout.offset: (peripheral, register)

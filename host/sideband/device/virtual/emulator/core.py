@@ -17,6 +17,7 @@ from sideband.device.virtual.emulator.program import FLASH, RAM, Program
 from sideband.device.virtual.emulator.violations import Violation
 
 CORE_HZ = 96_000_000
+_LONGEST_PUSH = 128
 _EXCEPTION_RETURN = 0xFFFF_FFE0
 
 
@@ -63,6 +64,8 @@ class Core:
         if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
             self.abort(Violation(f"a jump to {address:#010x}, which is not in flash"))
         writes = access in (unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT)
+        if writes and abs(address - self.uc.reg_read(arm.UC_ARM_REG_SP)) <= _LONGEST_PUSH:
+            self.abort(Violation(f"the stack overflowed, to {address:#010x}"))
         verb = "write to" if writes else "read of"
         self.abort(Violation(f"a {verb} {address:#010x}, where the chip allows none"))
         return False

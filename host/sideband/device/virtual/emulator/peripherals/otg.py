@@ -21,6 +21,7 @@ _OUT_PACKET, _OUT_DONE, _SETUP_DONE, _SETUP_PACKET = 2, 3, 4, 6
 _FORCED_MODE_S = 25e-3
 _PINS, _FUNCTION = (11, 12), 10
 _COMMANDS = 0x5C00_0000  # CNAK, SNAK, SD0PID and EPDIS, which read as 0
+_PARTS = ("CTL", "INT", "TSIZ")
 _CONTROL = """
     USBAEP:15 NAKSTS:17! EPTYP:18+2 STALL:21 CNAK:26 SNAK:27 EPDIS:30 EPENA:31"""
 _TABLE = """
@@ -91,13 +92,8 @@ class Otg(Peripheral):
 
     def __init__(self, chip: "Chip") -> None:
         super().__init__(chip, "OTG", 0x5000_0000, "AHB2ENR.OTGFSEN")
-        self.ins, self.outs = (
-            [
-                Endpoint(n, way == "I", *(self.registers[f"D{way}EP{part}{n}"] for part in parts))
-                for n in range(ENDPOINTS)
-            ]
-            for way, parts in (("I", ("CTL", "INT", "TSIZ")), ("O", ("CTL", "INT", "TSIZ")))
-        )
+        self.ins = [self._endpoint("DIEP", number) for number in range(ENDPOINTS)]
+        self.outs = [self._endpoint("DOEP", number) for number in range(ENDPOINTS)]
         self._owners = {
             register: endpoint
             for endpoint in self.ins + self.outs
@@ -108,6 +104,10 @@ class Otg(Peripheral):
         self._filling: Endpoint | None = None  # in the middle of a packet
         self._device_from = math.inf
         self.attached = False
+
+    def _endpoint(self, way: str, number: int) -> Endpoint:
+        control, flags, size = (self.registers[f"{way}{part}{number}"] for part in _PARTS)
+        return Endpoint(number, way == "DIEP", control, flags, size)
 
     # The firmware's side.
 
