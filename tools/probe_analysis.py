@@ -17,7 +17,6 @@ CUES = {
     "WATCH": 4,
     "ALARM": 5,
     "DEAD_CHANNEL": 6,
-    "HANG": 7,
     "FAULT": 8,
     "OVERFLOW": 9,
 }
@@ -50,16 +49,18 @@ void analysis_feed(const uint16_t *frames) {
 }
 
 __attribute__((noinline)) static void use_stack(uint32_t times) {
-    volatile uint8_t room[STACK_BYTES];
-    room[0] = room[STACK_BYTES - 1] = 0;
+    uint8_t room[STACK_BYTES];
+    room[0] = 0;
+    __asm__ volatile("" ::"r"(room) : "memory"); /* or the compiler would shrink it */
     if (times > 1) {
         use_stack(times - 1);
     }
-    room[0] = room[STACK_BYTES - 1];
+    __asm__ volatile("" ::"r"(room) : "memory");
 }
 
 void analysis_finish(analysis_result_t *result) {
-    for (volatile uint32_t turn = BUSY_TURNS; turn || last == CUE_HANG; turn -= turn > 0) {
+    for (uint32_t turn = BUSY_TURNS; turn; turn--) {
+        __asm__ volatile("" ::"r"(hash / turn)); /* many cycles for little emulation */
     }
     if (last == CUE_FAULT) {
         __builtin_trap();

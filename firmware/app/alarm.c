@@ -85,7 +85,6 @@ bool alarm_sensor_lost(void) {
 void alarm_clear(void) {
     if (events_level() != STATUS_OK) {
         forget_evidence();
-        events_add(EVENT_KIND_ALARM_CLEARED, 0);
-        events_set_level(STATUS_OK, -1);
+        events_clear_level();
     }
 }

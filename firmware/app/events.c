@@ -80,6 +80,12 @@ void events_set_level(uint8_t new_level, int16_t new_label) {
     log_level();
 }
 
+void events_clear_level(void) {
+    level = STATUS_OK;
+    label = -1;
+    events_add(EVENT_KIND_ALARM_CLEARED, 0);
+}
+
 uint8_t events_level(void) {
     return level;
 }

@@ -17,6 +17,8 @@ void events_add(uint8_t kind, uint8_t code);
 /* The alarm's level as it is now. Changes are logged at a rate that the flash bears for ten years:
  * beyond it, the latest is logged late. */
 void events_set_level(uint8_t level, int16_t label);
+/* Back to ok, by a user's hand. */
+void events_clear_level(void);
 /* The level as last set, which at start-up is the one last logged. */
 uint8_t events_level(void);
 

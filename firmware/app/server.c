@@ -93,7 +93,7 @@ static void answer(const link_t *link, size_t payload_bytes) {
     replying_to = link;
     sequence = frame->header.sequence;
     job = NULL;
-    if (frame->header.version != PROTOCOL_VERSION) {
+    if (frame->header.version != PROTOCOL_VERSION && frame->header.type != MSG_REBOOT) {
         server_refuse(REFUSAL_VERSION);
         return;
     }

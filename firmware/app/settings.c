@@ -53,6 +53,6 @@ bool settings_save(const msg_settings_t *settings) {
         return false;
     }
     current = *settings;
-    events_add(EVENT_KIND_SETTINGS, 0);
+    events_add(EVENT_KIND_SETTINGS_CHANGED, 0);
     return true;
 }

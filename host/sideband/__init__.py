@@ -17,6 +17,8 @@ _EXPORTS = {
     "simulate": "sideband.simulator",
     "Nameplate": "sideband.nameplate",
     "collect": "sideband.device.collect",
+    "flash": "sideband.device.flash",
+    "configure": "sideband.device.configure",
     "connect": "sideband.device.connect",
     "load_model": "sideband.model",
     "predict": "sideband.model.predict",

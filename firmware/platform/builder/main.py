@@ -76,9 +76,8 @@ def report_size(_: str, sources: list[str]) -> None:
 
 @step("Uploading $SOURCE.file")
 def upload(_: str, sources: list[str]) -> None:
-    from sideband.device.upload import upload
-
     from sideband.device.image import Image
+    from sideband.device.upload import upload
 
     image = Image(Path(sources[0]), env["BOARD"])
     upload(image, env.get("UPLOAD_PORT") or None, env.GetProjectOption("upload_protocol", None))

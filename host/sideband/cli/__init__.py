@@ -19,6 +19,8 @@ COMMANDS: list[str] = [
     "recipe",
     "predict",
     "collect",
+    "flash",
+    "configure",
     "simulate",
     "inspect",
 ]

@@ -58,7 +58,7 @@ class _SocketPort(protocol_socket.Serial):
             self._socket.close()
 
 
-def _open(name: str, timeout_s: float) -> serial.Serial:
+def _open(name: str, timeout_s: float) -> serial.Serial | _SocketPort:
     opener = _SocketPort if name.startswith("socket://") else serial.serial_for_url
     # An RFC 2217 port takes no write timeout.
     write_s = None if name.startswith("rfc2217://") else timeout_s
@@ -86,7 +86,7 @@ class Link:
         self._reader = wire.FrameReader()
         self._bytes_heard = 0
         # From a random start, a reply left over from another program is not taken for ours.
-        self._sequence = secrets.randbits(16)
+        self.sequence = secrets.randbits(16)
 
     @property
     def bad_frames(self) -> int:
@@ -98,7 +98,7 @@ class Link:
 
     def send(self, *requests: Message) -> None:
         """Send without waiting for a reply."""
-        self._sequence = (self._sequence + 1) & 0xFFFF
+        self.sequence = (self.sequence + 1) & 0xFFFF
         self._write(*requests)
 
     def replies(
@@ -144,7 +144,7 @@ class Link:
         )
 
     def _decode(self, frame: Frame) -> Message | None:
-        if frame.sequence != self._sequence or not frame.type & protocol.REPLY_BIT:
+        if frame.sequence != self.sequence or not frame.type & protocol.REPLY_BIT:
             return None
         if frame.version != protocol.VERSION:
             older = frame.version < protocol.VERSION
@@ -174,7 +174,7 @@ class Link:
             ) from error
 
     def _write(self, *requests: Message) -> None:
-        frames = (Frame(protocol.VERSION, r.TYPE or 0, self._sequence, r.pack()) for r in requests)
+        frames = (Frame(protocol.VERSION, r.TYPE or 0, self.sequence, r.pack()) for r in requests)
         with self._port_errors():
             self._port.write(b"".join(frame.encode() for frame in frames))
 

@@ -16,7 +16,8 @@ _STLINK_PRODUCT_IDS = {0x374B, 0x3752, 0x374E, 0x374F, 0x3753, 0x3754}  # those 
 class FoundBoard:
     port: str
     usb_serial: str | None  # the chip's unique ID on native USB, else the ST-Link's own number
-    native: bool
+    native: bool = False
+    is_stlink: bool = False
 
 
 def find_boards() -> list[FoundBoard]:
@@ -27,7 +28,7 @@ def find_boards() -> list[FoundBoard]:
         ours = info.product is None or NATIVE_PRODUCT in info.product
         native = info.pid == NATIVE_PRODUCT_ID and ours
         if info.vid == ST_VENDOR_ID and (native or info.pid in _STLINK_PRODUCT_IDS):
-            found.append(FoundBoard(info.device, info.serial_number, native))
+            found.append(FoundBoard(info.device, info.serial_number, native, not native))
     return sorted(found, key=lambda board: board.port)
 
 

@@ -66,7 +66,7 @@ class StoreState(IntEnum):
 class EventKind(IntEnum):
     RESTART = 0  # `code` is a Restart
     LEVEL = 1
-    SETTINGS = 2
+    SETTINGS_CHANGED = 2
     ALARM_CLEARED = 3
 
 
@@ -216,6 +216,8 @@ class ClearAlarm(Message):
 
 @message(0x07)
 class Reboot(Message):
+    """The same in every version, so that any board can be given new firmware."""
+
     into_bootloader: Bool
 
 

@@ -1,6 +1,6 @@
 """What a board remembers of its motor and its sensors."""
 
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from typing import Self, get_args
 
 import numpy as np
@@ -44,7 +44,9 @@ class Settings:
                 f"the name takes {len(name)} bytes and a board keeps {protocol.NAME_BYTES}: "
                 "shorten it"
             )
-        return protocol.Settings(setup_message(self.setup), name)
+        message = protocol.Settings(setup_message(self.setup), name)
+        self.from_message(message)  # a nameplate at its limits must still be valid as float32
+        return message
 
 
 def setup_message(setup: Setup) -> protocol.Setup:
@@ -60,10 +62,8 @@ def setup_message(setup: Setup) -> protocol.Setup:
             protocol.MAX_AMPS_PER_COUNT,
         )
         _check("the count at zero current", zero, 0, MAX_COUNT)
-    nameplate = {item.name: getattr(setup.nameplate, item.name) or 0 for item in fields(Nameplate)}
-    for name, value in nameplate.items():
-        _check(name, value, 0, protocol.MAX_NAMEPLATE_VALUE)
-    return protocol.Setup(gains, zeros, setup.channels, tuple(nameplate.values()))
+    nameplate = tuple(value or 0 for value in astuple(setup.nameplate))
+    return protocol.Setup(gains, zeros, setup.channels, nameplate)
 
 
 def _check(name: str, value: float, low: float, high: float) -> None:

@@ -38,7 +38,7 @@ def image_code(board: BoardType, analysis: Analysis) -> CCode:
         "identity.h": _identity_header(board, analysis),
     }
     code = CCode(_relative(own), generated) + analysis_module.c_types() + analysis.c_code()
-    return code + CCode(_relative(_cmsis_sources(code)))
+    return code + CCode(_relative(cmsis_sources(code)))
 
 
 def _relative(files: Iterable[Path]) -> tuple[str, ...]:
@@ -136,7 +136,7 @@ def _cmsis_files() -> dict[str, Path]:
     return {file.stem: file for file in CMSIS.glob("Source/*/arm_*.c")}
 
 
-def _cmsis_sources(code: CCode) -> list[Path]:
+def cmsis_sources(code: CCode) -> list[Path]:
     """The CMSIS-DSP files that the code names, and those that they name in turn."""
     texts = [*code.generated.values()]
     files = [*(FIRMWARE / name for name in code.sources), *FIRMWARE.glob("dsp/*.h")]

@@ -28,7 +28,8 @@ U32 = Annotated[int, "I"]
 F32 = Annotated[float, "f"]
 
 
-class Field(NamedTuple):
+@dataclass(frozen=True)
+class Field:
     name: str
     kind: Any  # int, float, bool, bytes, a tuple, an enumeration or a message
     code: str  # one letter; "s" for a message

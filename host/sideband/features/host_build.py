@@ -11,7 +11,7 @@ import numpy as np
 
 from sideband import toolchain
 from sideband.analysis import CCode, Reason, Setup, c_types
-from sideband.device.sources import _cmsis_sources
+from sideband.device.sources import cmsis_sources
 from sideband.device.virtual import Bench
 from sideband.features.base import Measurement
 from sideband.sampling import CHANNELS, WORKSPACE_BYTES
@@ -80,7 +80,7 @@ def _cmsis_object(source: Path) -> Path:
 def chip_build(code: CCode, entries: Sequence[str], *flags: str) -> Bench:
     """C code on the emulated Cortex-M4F, built as the firmware builds it."""
     code += c_types()
-    sources = [*(toolchain.FIRMWARE / name for name in code.sources), *_cmsis_sources(code)]
+    sources = [*(toolchain.FIRMWARE / name for name in code.sources), *cmsis_sources(code)]
     options = [*toolchain.CMSIS_FLAGS, f"-I{toolchain.FIRMWARE / 'dsp'}", "-g0", *flags]
     return Bench(entries, sources, code.generated, flags=options)
 
@@ -101,7 +101,7 @@ class HostBuild:
                 *(f"-I{folder}", f"-I{toolchain.FIRMWARE / 'dsp'}", "-g0", "-fPIC", "-shared"),
                 *(toolchain.FIRMWARE / name for name in code.sources),
                 *folder.glob("*.c"),
-                *map(_cmsis_object, _cmsis_sources(code)),
+                *map(_cmsis_object, cmsis_sources(code)),
                 *("-o", folder / "code.so"),
             ]
         )
