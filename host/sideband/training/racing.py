@@ -63,9 +63,11 @@ class Race:
         tested = np.concatenate([test for _, test in splits])
         self._weights = np.zeros(len(corpus.labels))
         self._weights[tested] = class_weights(corpus.labels[tested])
+        # Counted in recordings of the rarest class: so small a lead is as likely luck as not.
+        self._margin = search.margin * self._weights.max() + _ROUNDING
 
     def ranking(self, space: Space) -> list[Trial]:
-        """Best first. A later candidate must win by more than the tolerance."""
+        """Best first. A later candidate must win by more than the margin."""
         source = proposals(space, self.search, self.seed)
         seen: dict[str, Trial] = {}
         with contextlib.suppress(StopIteration):
@@ -81,7 +83,7 @@ class Race:
 
     @property
     def _limit(self) -> float:
-        return self._leader.loss - self.search.tolerance - _ROUNDING if self._leader else math.inf
+        return self._leader.loss - self._margin if self._leader else math.inf
 
     def _identity(self, candidate: Candidate) -> str:
         """The same for candidates that differ only in windows cut to the same length."""

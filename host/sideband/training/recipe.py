@@ -39,7 +39,7 @@ class Search:
     trials: int = _within(20, 1, MAX_TRIALS)
     random_trials: int = _within(10, 1, MAX_TRIALS)
     score: str = _one_of("balanced_accuracy", "log_loss")
-    tolerance: float = _within(0.0, 0, 1)
+    margin: float = _within(0.0, 0, 1000)
     balance: bool = True
 
 
