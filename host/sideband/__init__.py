@@ -28,6 +28,7 @@ _EXPORTS = {
     "load_recipe": "sideband.training",
     "verify": "sideband.device.verify",
     "export": "sideband.device.export",
+    "demo": "sideband.demonstration",
 }
 
 __all__ = list(_EXPORTS)

@@ -75,7 +75,7 @@ class Difference:
     label_differs: bool  # or a state, or the reason
     feature_error: float  # as `relative_error` measures it
     probability_error: float = 0.0
-    tied: bool = False  # the features differ by a tie, and so were not held against each other
+    tied: bool = False  # a tie within rounding went the other way: scores follow the board's
 
 
 FEATURE_TOLERANCE = 1e-3  # a gain that is 2 % off moves a level by 0.17 dB

@@ -10,6 +10,7 @@ from sideband.errors import SidebandError
 
 # Each is the module of that name here, and its `command`.
 COMMANDS: list[str] = [
+    "demo",
     "export",
     "diagnose",
     "verify",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sideband.cli.common import CHECK_FAILED, NOTHING_JUDGED, json_option, print_json
+from sideband.cli.common import CHECK_FAILED, json_option, print_json
 from sideband.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -18,23 +18,17 @@ def print_verification(result: "Verification") -> None:
         f"{result.windows} windows of {result.recordings} recordings, "
         f"on the {'virtual ' * (result.source == 'virtual')}{result.board}"
     )
-    if result.windows:
-        click.echo(f"  verdicts that differ       {result.label_mismatches}")
-        click.echo(f"  largest feature error      {result.max_feature_error:.1e}")
-        click.echo(f"  largest probability error  {result.max_probability_error:.1e}")
-        click.echo(f"  windows with tied peaks    {result.tied_windows}")
-        click.echo(f"  windows judged unknown     {result.unknown_windows}")
+    click.echo(f"  verdicts that differ       {result.label_mismatches}")
+    click.echo(f"  largest feature error      {result.max_feature_error:.1e}")
+    click.echo(f"  largest probability error  {result.max_probability_error:.1e}")
+    click.echo(f"  windows with a tie         {result.tied_windows}")
+    click.echo(f"  windows judged unknown     {result.unknown_windows}")
     if result.instructions_per_verdict:
         click.echo(f"  instructions a verdict     {result.instructions_per_verdict:,}")
-    for title, lines in (("Skipped", result.skipped), ("Differs", result.mismatches)):
-        for line in lines[:_LISTED]:
-            click.echo(f"{title}: {line}")
-        if len(lines) > _LISTED:
-            click.echo(f"{title}: {len(lines) - _LISTED} more")
-    if result.passed:
-        click.echo("Passed: the board computes what the host does.")
-    else:
-        click.echo("FAILED." if result.windows else "Nothing could be compared.")
+    for line in result.mismatches[:_LISTED]:
+        click.echo(line)
+    failed = f"FAILED in {len(result.mismatches)} of {result.windows} windows."
+    click.echo("Passed: the board computes what the host does." if result.passed else failed)
 
 
 @click.command()
@@ -60,4 +54,4 @@ def command(paths: tuple[str, ...], reading: dict[str, Any], as_json: bool, **op
     else:
         print_verification(result)
     if not result.passed:
-        sys.exit(CHECK_FAILED if result.windows else NOTHING_JUDGED)
+        sys.exit(CHECK_FAILED)

@@ -2,7 +2,6 @@
 
 import random
 from collections import defaultdict
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +21,8 @@ from sideband.analysis import (
 )
 from sideband.device.client import Board
 from sideband.device.connect import connect, is_virtual
-from sideband.device.sources import DIGEST_BYTES, default_analysis
+from sideband.device.sources import DIGEST_BYTES
+from sideband.diagnosis import Rules
 from sideband.errors import DeviceError, InputError
 from sideband.model import Model, load_model
 from sideband.nameplate import Nameplate
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 SAMPLE_PER_CLASS = 3
 _PRESET_PEAK_AMPS = (0.5, 19.0)  # between them, the sensor is neither too coarse nor clipped
 _RANGED_PEAK_COUNTS = 1000
+_RULES_STEP_S = 0.5
 
 
 @dataclass
@@ -53,11 +54,10 @@ class Verification:
     cycles_per_verdict: int = 0
     instructions_per_verdict: int | None = None
     mismatches: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
-        return self.windows > 0 and not self.mismatches
+        return not self.mismatches
 
     def add(self, where: str, difference: Difference) -> None:
         self.windows += 1
@@ -92,19 +92,23 @@ def verify(
 
     It takes the first window of a seeded sample of each class, or with `everything` every window.
     """
-    analysis = default_analysis() if model is None else load_model(model)
+    opened = None if model is None else load_model(model)
     if not isinstance(dataset, Dataset):
         dataset = open_dataset(dataset, **reading)
     entries = dataset.entries if everything else _sample(dataset, seed)
-    with ExitStack() as stack:
-        if not is_virtual(port):
-            return _compare(
-                analysis, entries, everything, stack.enter_context(connect(port, board))
-            )
-        from sideband.device.virtual_port import virtual_port
+    if not is_virtual(port):
+        with connect(port, board) as client:
+            return _compare(opened or _rules(client.identity.window_s), entries, everything, client)
+    from sideband.device.virtual_port import virtual_port
 
-        client, emulator = stack.enter_context(virtual_port(board, [], analysis=analysis))
+    analysis = opened or _rules(entries[0].load().seconds)
+    with virtual_port(board, [], analysis=analysis) as (client, emulator):
         return _compare(analysis, entries, everything, client, emulator)
+
+
+def _rules(seconds: float) -> Rules:
+    """With the longest window that so many seconds fill, in steps of the shortest."""
+    return Rules(min(max(seconds // _RULES_STEP_S, 1) * _RULES_STEP_S, Rules().window_s))
 
 
 def _sample(dataset: Dataset, seed: int) -> list[Entry]:
@@ -133,11 +137,8 @@ def _compare(
     result = Verification(held.board, board.source)
     for entry in progress.track(entries, "Verifying"):
         windows, setup = counts_of(entry.load(), entry.nameplate, held.window_frames)
-        if not windows:
-            result.skipped.append(f"{entry.path.name} is shorter than {analysis.window_s:g} s")
-            continue
         if emulator and not result.windows:
-            result.instructions_per_verdict = _instructions(board, emulator, windows[0], setup)
+            result.instructions_per_verdict = count_instructions(board, emulator, windows[0], setup)
         result.recordings += 1
         for number, counts in enumerate(windows if everything else windows[:1], 1):
             reading, host = board.replay(counts, setup), analysis.reference(counts, setup)
@@ -154,6 +155,7 @@ def counts_of(
     """A recording's whole windows as an ADC would give them, and how to read those counts.
 
     A current that does not suit the sensor gets another range, as from a current transformer.
+    A recording that is shorter than a window is repeated to fill one.
     """
     channels = len(recording.samples)
     if channels not in (1, CHANNELS):
@@ -164,6 +166,8 @@ def counts_of(
         step = float(np.float32(peak / _RANGED_PEAK_COUNTS))
         calibration = replace(calibration, amps_per_count=(step,) * CHANNELS)
     counts = calibration.to_counts(amps)
+    if len(counts) < window_frames:
+        counts = np.resize(counts, (window_frames, CHANNELS))
     starts = range(0, len(counts) - window_frames + 1, window_frames)
     return [counts[at : at + window_frames] for at in starts], Setup(
         calibration, channels, nameplate
@@ -180,7 +184,9 @@ def _difference(analysis: Analysis, board: Outcome, host: Outcome) -> Difference
     return replace(own, feature_error=max(own.feature_error, levels, supply))
 
 
-def _instructions(board: Board, emulator: "VirtualBoard", counts: np.ndarray, setup: Setup) -> int:
+def count_instructions(
+    board: Board, emulator: "VirtualBoard", counts: np.ndarray, setup: Setup
+) -> int:
     """What the analysis spends on one window."""
     board.replay(counts, setup)  # ends the live window, whose work must not be counted
     emulator.counters(clear=True)

@@ -13,6 +13,7 @@ import numpy as np
 
 from sideband.analysis import (
     FEATURE_TOLERANCE,
+    PROBABILITY_TOLERANCE,
     CCode,
     Difference,
     Outcome,
@@ -22,6 +23,8 @@ from sideband.analysis import (
     relative_error,
 )
 from sideband.compiler import Graph
+from sideband.compiler.layers import Neighbours, Splits
+from sideband.compiler.layers.base import walk
 from sideband.errors import InputError
 from sideband.features import FeatureSet, Measurement, to_settings
 from sideband.model import firmware, verdict
@@ -162,6 +165,12 @@ class Model:
         features, scores, shares = np.split(outcome.values, [rows * width, -classes])
         return features.reshape(rows, width), scores.reshape(rows, classes), shares
 
+    @cached_property
+    def _has_steps(self) -> bool:
+        """Whether the last bit of a feature can change a score by a whole step."""
+        steps = any(isinstance(layer, Splits | Neighbours) for layer in walk(self.graph.shared))
+        return steps or not self.graph.has_proba or self.graph.precision != "exact"
+
     def compare(self, board: Outcome, host: Outcome) -> Difference:
         if board.values.shape != host.values.shape:
             return Difference(True, math.inf, math.inf)
@@ -169,13 +178,14 @@ class Model:
         host_features, host_scores, host_shares = self.unpack(host)
         used = list(self.graph.used_features)
         error = relative_error(features[:, used], host_features[:, used])
-        tied = host.tied and error > FEATURE_TOLERANCE
-        if tied:  # either side's features are right, so score the board's
+        reordered = host.tied and error > FEATURE_TOLERANCE
+        stepped = self._has_steps and relative_error(scores, host_scores) > PROBABILITY_TOLERANCE
+        if reordered or stepped:  # either side's features may be right, so score the board's
             host_scores = self.score(features)
             host_shares = host_scores.mean(axis=0)
         return Difference(
             (board.status, board.reason, board.label) != (host.status, host.reason, host.label),
-            0.0 if tied else error,
+            0.0 if reordered else error,
             max(relative_error(scores, host_scores), relative_error(shares, host_shares)),
-            tied,
+            reordered or stepped,
         )

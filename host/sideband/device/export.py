@@ -1,0 +1,119 @@
+"""A model's source files, and what they cost on the chip."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sideband.analysis import c_types
+from sideband.compiler import Compiled, compile_model
+from sideband.device.boards import DEFAULT_BOARD
+from sideband.device.build import build_image
+from sideband.device.verify import count_instructions, counts_of
+from sideband.device.virtual import Bench
+from sideband.errors import InputError
+from sideband.model import Model, firmware, load_model
+from sideband.nameplate import Nameplate
+from sideband.recordings import Recording, open_dataset
+from sideband.sampling import RATE_HZ
+
+
+@dataclass
+class Export:
+    """Instructions are counted on the emulator, for one test signal; without it they are None."""
+
+    files: list[Path]
+    form: str
+    flash_bytes: int
+    ram_bytes: int
+    instructions: int | None = None  # for one row of features
+    agreement: str | None = None  # of a lossy form
+    image_flash_bytes: int | None = None
+    image_ram_bytes: int | None = None
+    instructions_per_verdict: int | None = None
+
+
+def export(
+    model: str | Path | Model,
+    out: str | Path,
+    *,
+    name: str = "model",
+    target: str = "c",
+    optimize: str = "speed",
+    flash_bytes: int | None = None,
+    precision: str = "exact",
+    calibration: str | Path | None = None,
+    **reading: Any,
+) -> Export:
+    """Write a model's classifier as `compile_model` does. `calibration` is a data set.
+
+    With every choice at its default it is the firmware's classifier: the headers of its features
+    are then written too, and the whole image is measured.
+    """
+    model = load_model(model)
+    signal = _test_signal(model)
+    choices = (target, optimize, flash_bytes, precision)
+    on_board = choices == ("c", "speed", None, "exact") and signal is not None
+    if on_board:
+        flash_bytes, image = firmware.MAX_MODEL_FLASH_BYTES, build_image(DEFAULT_BOARD, model)
+    if precision != "exact" and calibration is None:
+        raise InputError(f"{precision} is scaled to real data: give --calibration DATASET")
+    rows = None if calibration is None else _rows(model, calibration, reading)
+    compiled = compile_model(model.graph, name, optimize, flash_bytes, precision, rows)
+    files = [compiled.write(out, target)]
+    result = Export(files, compiled.form, compiled.flash_bytes, compiled.ram_bytes)
+    result.agreement = str(compiled.agreement) if compiled.agreement else None
+    if on_board:
+        for file_name, text in (model.c_code() + c_types()).generated.items():
+            if file_name not in ("model.h", files[0].name):
+                files.append(Path(out, file_name))
+                files[-1].write_text(text, encoding="utf-8")
+        result.image_flash_bytes, result.image_ram_bytes = image.flash_bytes, image.ram_bytes
+    if target == "c" and find_spec("unicorn"):
+        if rows is None and signal is not None:
+            rows = model.features.measure(signal, Nameplate())[0].rows
+        row = np.zeros(model.graph.n_features) if rows is None else rows[0]
+        result.instructions = _classifier_instructions(compiled, row)
+        if on_board and signal is not None:
+            result.instructions_per_verdict = _verdict_instructions(model, signal)
+    return result
+
+
+def _rows(model: Model, dataset: str | Path, reading: dict[str, Any]) -> np.ndarray:
+    rows = []
+    for entry in open_dataset(dataset, **reading).entries:
+        recording = entry.load()
+        if shortfall := model.shortfall(recording):
+            raise InputError(f"{entry.path} cannot calibrate this model: {shortfall}")
+        rows += [each.rows for each in model.features.measure(recording, entry.nameplate)]
+    return np.concatenate(rows)
+
+
+def _test_signal(model: Model) -> Recording | None:
+    """Three noisy phases amid what the model learned from. None if that was no current."""
+    supply_hz, amps = model.envelope.supply_hz, model.envelope.current_amps
+    if not (supply_hz and amps):
+        return None
+    turns = np.arange(round(model.window_s * RATE_HZ)) * np.mean(supply_hz) / RATE_HZ
+    waves = np.sin(2 * np.pi * (turns - np.arange(3)[:, None] / 3))
+    noise = np.random.default_rng(0).normal(0, 0.01, waves.shape)
+    return Recording(np.sqrt(2 * np.prod(amps)) * (waves + noise), RATE_HZ, source="simulated")
+
+
+def _classifier_instructions(compiled: Compiled, row: np.ndarray) -> int:
+    name, graph = compiled.name, compiled.graph
+    call = f"{name}_predict_proba(x, p);" if graph.has_proba else f"*p = {name}_predict(x);"
+    source = f"{compiled.header}\nvoid run(const float *x, float *p) {{ {call} }}\n"
+    with Bench(["run"], generated={"run.c": source}) as bench:
+        out = np.zeros(len(graph.classes), np.float32)
+        return bench.call("run", row.astype(np.float32), out).instructions
+
+
+def _verdict_instructions(model: Model, signal: Recording) -> int:
+    from sideband.device.virtual_port import virtual_port
+
+    (counts,), setup = counts_of(signal, Nameplate(), signal.samples.shape[1])
+    with virtual_port(feed=[], analysis=model) as (board, emulator):
+        return count_instructions(board, emulator, counts, setup)
