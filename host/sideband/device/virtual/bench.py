@@ -1,5 +1,6 @@
 """Call C functions on a bare emulated Cortex-M4F, and count what they cost."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -54,7 +55,8 @@ class Run(Counters):
 
 
 @cache
-def _shared_process() -> EmulatorProcess:
+def _shared_process(owner: int) -> EmulatorProcess:
+    """By process id, since a fork must not share its parent's pipes."""
     return EmulatorProcess("bench")
 
 
@@ -77,9 +79,9 @@ class Bench:
         compiler: Literal["zig", "gcc"] = "zig",
         flags: Sequence[str] = (),
     ) -> None:
-        if not _shared_process().alive:
+        if not _shared_process(os.getpid()).alive:
             _shared_process.cache_clear()
-        self._process = _shared_process()
+        self._process = _shared_process(os.getpid())
         elf = _link(entries, sources, generated or {}, compiler, flags)
         self.flash_bytes: int
         self.ram_bytes: int  # static data, without the stack

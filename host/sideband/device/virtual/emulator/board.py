@@ -180,7 +180,7 @@ class Service:
         return self._chip.pins
 
     def pin_history(self, pin: str) -> list[tuple[float, bool | None]]:
-        return [(seconds, level) for seconds, name, level in self._chip.pin_history if name == pin]
+        return list(self._chip.pin_history.get(pin, ()))
 
     def read(self, address: int | str, length: int) -> bytes:
         core = self._chip.core

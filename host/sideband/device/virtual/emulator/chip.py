@@ -36,7 +36,7 @@ PIN_HISTORY = 100_000
 _ROM, _ROM_BYTES = 0x1FFF_0000, 0x8000
 _BOOTLOADER = (0x2000_3000, _ROM + 0x101)  # its stack and entry: made up, like the rest of it
 _UNIQUE_ID, _VREFINT_CAL = 0x1FFF_7A10, 0x1FFF_7A2A
-_REGISTER_SPACE = ((0x4000_0000, 0x8_0000), (0x5000_0000, 0x1000), (0xE000_0000, 0x10_0000))
+_REGISTER_SPACE = ((0x4000_0000, 0x8_0000), (0x5000_0000, 0x4_0000), (0xE000_0000, 0x10_0000))
 _UNDEFINED_INSTRUCTION = 1 << 16  # in CFSR
 
 
@@ -53,9 +53,7 @@ class Chip:
         core.uc.mem_write(_UNIQUE_ID, options.unique_id)
         core.uc.mem_write(_VREFINT_CAL, struct.pack("<H", adc.vrefint_count(3.3)))
         for base, size in _REGISTER_SPACE:
-            core.uc.mmio_map(base, size, self._read, base, self._write, base)
-        fifos = (otg.FIFOS, otg.ENDPOINTS * otg.FIFO_STRIDE)
-        core.uc.mmio_map(*fifos, self._read_fifo, None, self._write_fifo, None)
+            core.map_registers(base, size, self._read, self._write)
         self._fresh_core = core.uc.context_save()
         self.crystal, self.usb_reading = options.crystal, True
         self.usb_plugged = self.uses_usb = options.usb
@@ -64,12 +62,13 @@ class Chip:
         self.boots = 0
         self.asleep_s = 0.0
         self.pins: dict[str, bool] = {}
-        self.pin_history: deque[tuple[float, str, bool | None]] = deque(maxlen=PIN_HISTORY)
+        self.pin_history: dict[str, deque[tuple[float, bool | None]]] = {}
         self._epoch_s, self._epoch_cycles, self._hz = 0.0, 0, clocks.HSI_HZ
         self._rng = np.random.default_rng(0)
         self._build()
 
     def _build(self) -> None:
+        self._next_due = math.inf
         self.nvic, self.scb = system.Nvic(self), system.Scb(self)
         self.rcc, self.flash = clocks.Rcc(self), Flash(self)
         self.pwr = clocks.Pwr(self, "PWR", 0x4000_7000, "APB1ENR.PWREN")
@@ -109,7 +108,15 @@ class Chip:
         self._epoch_s, self._epoch_cycles, self._hz = seconds, self.state.cycles, self.rcc.core_hz
 
     def wake_by(self, seconds: float) -> None:
-        """Stop the core by then, so that peripherals and interrupts get their turn."""
+        """A peripheral is due then."""
+        if seconds < self._next_due:
+            self._next_due = seconds
+            self._stop_by(seconds)
+
+    def interrupt_core(self) -> None:
+        self.state.deadline = 0
+
+    def _stop_by(self, seconds: float) -> None:
         cycles = self._epoch_cycles + (seconds - self._epoch_s) * self._hz
         if cycles < self.state.deadline:
             self.state.deadline = math.ceil(cycles)
@@ -123,13 +130,13 @@ class Chip:
 
     def after_clock_change(self) -> None:
         self._set_time(self.now)
-        self.wake_by(0)
+        self.interrupt_core()
         for peripheral in self.peripherals:
             peripheral.clocks_changed()
 
     def drive(self, pin: str, level: bool | None) -> None:
         if self.pins.get(pin) != level:
-            self.pin_history.append((self.now, pin, level))
+            self.pin_history.setdefault(pin, deque(maxlen=PIN_HISTORY)).append((self.now, level))
             if level is None:
                 del self.pins[pin]
             else:
@@ -191,10 +198,12 @@ class Chip:
 
     def _step(self, until_s: float) -> None:
         now, nvic = self.now, self.nvic
-        for peripheral in self._timed:
-            if peripheral.due <= now + EPSILON_S:
-                peripheral.catch_up()
-        until_s = min(until_s, *[peripheral.due for peripheral in self._timed])
+        if self._next_due <= now + EPSILON_S:
+            for peripheral in self._timed:
+                if peripheral.due <= now + EPSILON_S:
+                    peripheral.catch_up()
+            self._next_due = min([peripheral.due for peripheral in self._timed])
+        until_s = min(until_s, self._next_due)
         self.state.deadline = layout.NEVER
         if nvic.pending & nvic.enabled:
             self.asleep = False
@@ -203,7 +212,7 @@ class Chip:
             self.asleep_s += until_s - now
             self._set_time(until_s)
             return
-        self.wake_by(until_s)
+        self._stop_by(until_s)
         stop = self.core.run()
         if stop == layout.ASLEEP:
             self.asleep = True
@@ -224,33 +233,18 @@ class Chip:
             raise Violation(f"a {8 * size}-bit access to the register {address:#x} is not modelled")
         return found
 
-    def _read(self, _: object, offset: int, size: int, base: int) -> int:
-        try:
-            peripheral, register = self._find(base + offset, size)
-            return peripheral.read(register)
-        except Exception as error:
-            self.core.abort(error)
-            return 0
-
-    def _write(self, _: object, offset: int, size: int, value: int, base: int) -> None:
-        try:
-            peripheral, register = self._find(base + offset, size)
-            peripheral.write(register, value)
-        except Exception as error:
-            self.core.abort(error)
-
-    def _read_fifo(self, _: object, offset: int, size: int, __: object) -> int:
-        try:
+    def _read(self, address: int, size: int) -> int:
+        if address in otg.FIFOS:
             return self.otg.read_fifo(size)
-        except Violation as error:
-            self.core.abort(error)
-            return 0
+        peripheral, register = self._find(address, size)
+        return peripheral.read(register)
 
-    def _write_fifo(self, _: object, offset: int, size: int, value: int, __: object) -> None:
-        try:
-            self.otg.write_fifo(offset // otg.FIFO_STRIDE, size, value)
-        except Violation as error:
-            self.core.abort(error)
+    def _write(self, address: int, size: int, value: int) -> None:
+        if address in otg.FIFOS:
+            self.otg.write_fifo(address, size, value)
+        else:
+            peripheral, register = self._find(address, size)
+            peripheral.write(register, value)
 
     def _denied(self, access: int, address: int, size: int, value: int) -> bool:
         """The core did what its memory map forbids. True if the chip has a use for it."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import unicorn
 from unicorn import arm_const as arm
-from unicorn.unicorn_py3.unicorn import Uc, uclib
+from unicorn.unicorn_py3.unicorn import MMIO_READ_CFUNC, MMIO_WRITE_CFUNC, Uc, uclib
 
 from sideband.device.virtual.counters import Cost, Counters
 from sideband.device.virtual.emulator import decode, layout, native
@@ -50,8 +50,36 @@ class Core:
         self._decoded: list[int] = []
         self._error: Exception | None = None
         self._stack_top = 0
+        self._callbacks: list[object] = []  # kept from the garbage collector
         if metered:
             native.add_hook(self.uc._uch, _address_of(self._shared))
+
+    def map_registers(
+        self,
+        base: int,
+        size: int,
+        read: Callable[[int, int], int],
+        write: Callable[[int, int, int], None],
+    ) -> None:
+        """Like Unicorn's `mmio_map`, less two layers of wrappers. The callbacks may raise."""
+
+        def on_read(_: int, offset: int, width: int, __: int) -> int:
+            try:
+                return read(base + offset, width)
+            except Exception as error:
+                self.abort(error)
+                return 0
+
+        def on_write(_: int, offset: int, width: int, value: int, __: int) -> None:
+            try:
+                write(base + offset, width, value)
+            except Exception as error:
+                self.abort(error)
+
+        reader, writer = MMIO_READ_CFUNC(on_read), MMIO_WRITE_CFUNC(on_write)
+        self._callbacks += reader, writer
+        status = uclib.uc_mmio_map(self.uc._uch, base, size, reader, 0, writer, 0)
+        assert status == 0
 
     def _bad_access(
         self, _: object, access: int, address: int, size: int, value: int, __: object

@@ -56,7 +56,7 @@ def _settle(uc: Any, data: Any, state: Any, rows: Any, address: Any) -> None:
         state.next_address = address
     if state.flags & (layout.JUMPS | layout.MOVES_STACK | layout.UNMASKS):
         if state.flags & layout.UNMASKS and state.interrupt_waits:
-            state.deadline = 0
+            state.deadline = state.interrupt_waits = 0
         sp = _register(uc, data, state, UC_ARM_REG_SP)
         state.lowest_sp = min(state.lowest_sp, sp)
         while state.depth:

@@ -12,6 +12,7 @@ from pathlib import Path
 import llvmlite
 import llvmlite.binding as llvm
 from platformdirs import user_cache_path
+from unicorn import UC_HOOK_CODE
 from unicorn.unicorn_py3.unicorn import uclib
 
 _NAME = "sideband_before_instruction"
@@ -41,7 +42,8 @@ def _engine() -> llvm.ExecutionEngine:
     key = hashlib.sha256(f"{llvmlite.__version__} {machine.triple}".encode())
     for source in ("hook.py", "layout.py", "native.py"):
         key.update(Path(__file__).with_name(source).read_bytes())
-    path = user_cache_path("sideband", ensure_exists=True) / f"meter-{key.hexdigest()[:16]}.o"
+    folder = user_cache_path("sideband", appauthor=False, ensure_exists=True)
+    path = folder / f"meter-{key.hexdigest()[:16]}.o"
     if not path.exists():
         # Renamed into place, so that no other process reads half of it.
         part = path.with_suffix(f".{os.getpid()}")
@@ -55,7 +57,7 @@ def _engine() -> llvm.ExecutionEngine:
 
 def add_hook(handle: ctypes.c_void_p, data: int) -> None:
     """Unicorn's own `hook_add` takes Python functions only."""
-    hook, code_hook = ctypes.c_size_t(), 4
+    hook = ctypes.c_size_t()
     address = _engine().get_function_address(_NAME)
-    status = uclib.uc_hook_add(handle, ctypes.byref(hook), code_hook, address, data, 1, 0)
+    status = uclib.uc_hook_add(handle, ctypes.byref(hook), UC_HOOK_CODE, address, data, 1, 0)
     assert address and status == 0

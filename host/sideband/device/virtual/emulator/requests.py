@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 import threading
 import traceback
@@ -26,6 +27,7 @@ def listen(deliver: Callable[[Request], None]) -> None:
             traceback.print_exc()
             os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends Ctrl-C here too
     threading.Thread(target=read, daemon=True).start()
 
 
@@ -37,5 +39,8 @@ def answer(dispatch: Callable[..., Any], request: Request) -> None:
         result = error
     except Exception:
         result = RuntimeError(f"in the emulator:\n{traceback.format_exc()}")
-    pickle.dump(result, sys.stdout.buffer)
-    sys.stdout.buffer.flush()
+    try:
+        pickle.dump(result, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+    except OSError:
+        os._exit(0)

@@ -21,6 +21,7 @@ _VREFINT = 17
 _SENSORS = {1: ("A", 1), 8: ("B", 0), 9: ("B", 1)}  # channel: pin, in the order of the phases
 _SAMPLE_CYCLES = (3, 15, 28, 56, 84, 112, 144, 480)
 _TIM2_TRGO = 6
+_MARGIN_S = 1e-7
 _POWER_UP_S = 3e-6
 _VREFINT_S = 10e-6  # to start, and to be sampled
 
@@ -32,6 +33,9 @@ def vrefint_count(rail_volts: float) -> int:
 class AdcCommon(Peripheral):
     TABLE = "CCR 0x04 ADCPRE:16+2 TSVREFE:23"
     reference_on_at = math.inf
+
+    def catch_up(self) -> None:
+        self.chip.adc.catch_up()
 
     def wrote_CCR(self, old: Any) -> None:
         if self.CCR.TSVREFE != old.TSVREFE:
@@ -54,7 +58,8 @@ class Adc(Peripheral):
     def __init__(self, chip: "Chip") -> None:
         super().__init__(chip, "ADC1", 0x4001_2000, "APB2ENR.ADC1EN")
         self.streams: list[Stream | None] = [None]
-        self._on_at = self._caught_up_to = 0.0
+        self._on_at = self._served_at = 0.0
+        self._trigger_at = self._quiet_until = math.inf  # the next trigger, the next change
         self._channels: list[int] = []  # empty until the settings have been checked
         self._ends_s: list[float] = []  # of each conversion, from the trigger
         self._in_flight: list[tuple[float, int]] = []  # (end, count) for the rest of a scan
@@ -69,7 +74,9 @@ class Adc(Peripheral):
     def _next_trigger(self) -> float:
         if not (self.CR2.ADON and self.CR2.EXTEN) or self.SR.OVR:
             return math.inf
-        return self.chip.timer.next_trigger(self._caught_up_to)
+        # Rounding must neither repeat the trigger just served, nor skip the one that was next.
+        after_s = max(self._served_at + _MARGIN_S, min(self.chip.now, self._trigger_at - _MARGIN_S))
+        return self.chip.timer.next_trigger(after_s)
 
     def _prepare(self, start_s: float) -> None:
         self.require(start_s >= self._on_at + _POWER_UP_S, "converted within 3 us of ADON")
@@ -127,27 +134,28 @@ class Adc(Peripheral):
 
     def catch_up(self) -> None:
         now = self.chip.now + EPSILON_S
+        if now < self._quiet_until:
+            return
         if self._in_flight and self._in_flight[0][0] <= now:
             done = [count for end_s, count in self._in_flight if end_s <= now]
             del self._in_flight[: len(done)]
             self._deliver(np.array(done, np.uint16))
-        first_s = self._next_trigger()
-        if first_s <= now:
+        first_s = self._trigger_at
+        if first_s <= now and not self.SR.OVR:
             period_s = self.chip.timer.period_s
             scans = int((now - first_s) / period_s) + 1
+            self._served_at = first_s + (scans - 1) * period_s
+            self._trigger_at = self._served_at + period_s
             self._scan(first_s, period_s, scans, now)
             self.require(self._ends_s[-1] < period_s, "a scan takes longer than the timer's period")
-            self._caught_up_to = first_s + (scans - 1) * period_s
-        elif first_s == math.inf:
-            self._caught_up_to = now
-        if self.due <= now:
-            self.plan()
+        self.plan()
 
     def plan(self) -> None:
         """Schedule the next conversion that the firmware could hear of."""
         stream = self.streams[TO_MEMORY]
         conversions = int(min(stream.until_event(), self._until_overrun + 1)) if stream else 1
-        first_s = self._next_trigger()
+        first_s = self._trigger_at = self._next_trigger()
+        self._quiet_until = self._in_flight[0][0] if self._in_flight else first_s
         if conversions <= len(self._in_flight):
             self.schedule(self._in_flight[conversions - 1][0])
         elif first_s < math.inf and self._channels:

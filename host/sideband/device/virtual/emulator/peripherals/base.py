@@ -6,6 +6,7 @@ A write that sets any other bit stops the run, as does any access to another reg
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -63,10 +64,12 @@ class Register:
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.value = layout, layout.reset
+        self.on_read: Callable[[], int | None] | None = None
+        self.on_write: Callable[[Any], None] | None = None
 
     def holding(self, value: int) -> Any:
-        other = type(self)(self.layout)
-        other.value = value
+        other = object.__new__(type(self))
+        other.layout, other.value = self.layout, value
         return other
 
 
@@ -93,7 +96,10 @@ class Peripheral:
             layout.name: _register_type(*layout.fields.items())(layout)
             for layout in parse(self.TABLE)
         }
-        vars(self).update(self.registers)
+        for name, register in self.registers.items():
+            setattr(self, name, register)
+            register.on_read = getattr(self, f"read_{name}", None)
+            register.on_write = getattr(self, f"wrote_{name}", None)
 
     def require(self, condition: object, message: str) -> None:
         if not condition:
@@ -121,8 +127,7 @@ class Peripheral:
 
     def read(self, register: Register) -> int:
         self._access(register)
-        hook = getattr(self, "read_" + register.layout.name, None)
-        value = hook() if hook else None
+        value = register.on_read() if register.on_read else None
         return register.value if value is None else value
 
     def write(self, register: Register, value: int) -> None:
@@ -132,5 +137,5 @@ class Peripheral:
             self.require(False, f"bits {stray:#x} of {layout.name} are reserved or not modelled")
         kept = layout.read_only | ~layout.modelled
         register.value = old & kept | value & ~kept
-        if hook := getattr(self, "wrote_" + layout.name, None):
-            hook(register.holding(old))
+        if register.on_write:
+            register.on_write(register.holding(old))

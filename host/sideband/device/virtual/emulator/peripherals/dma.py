@@ -1,8 +1,9 @@
 """The DMA controllers, in direct mode. Data moves in blocks, when a peripheral catches up."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sideband.device.virtual.emulator.peripherals.base import Peripheral, Register
+from sideband.device.virtual.emulator.peripherals.base import Peripheral
 from sideband.device.virtual.emulator.program import FLASH, RAM
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class Stream:
         self.cr, self.ndtr, self.par, *self.addresses = (
             getattr(dma, f"S{number}{name}") for name in ("CR", "NDTR", "PAR", "M0AR", "M1AR")
         )
+        for register in (self.cr, self.ndtr, self.par, *self.addresses):
+            register.on_write = partial(self._wrote, register)
         self._status = dma.HISR if number >= 4 else dma.LISR
         self._shift = _FLAG_SHIFTS[number % 4]
         self._length = self._item_bytes = 0
@@ -58,7 +61,7 @@ class Stream:
     def _require(self, condition: object, message: str) -> None:
         self._dma.require(condition, f"stream {self._number} {message}")
 
-    def wrote(self, register: Any, old: Any) -> None:
+    def _wrote(self, register: Any, old: Any) -> None:
         cr = self.cr
         if register is cr:
             if old.EN and not cr.EN:
@@ -164,15 +167,11 @@ class Dma(Peripheral):
     def catch_up(self) -> None:
         (self.chip.adc if self.number == 2 else self.chip.usart).catch_up()
 
-    def write(self, register: Register, value: int) -> None:
-        self.catch_up()
-        name, old = register.layout.name, register.holding(register.value)
-        super().write(register, value)
-        if name[0] == "S":
-            self._streams[int(name[1])].wrote(register, old)
-        elif name.endswith("IFCR"):
-            self.registers[name[0] + "ISR"].value &= ~value
-            register.value = 0
-            for stream in self._streams:
-                if stream.client:
-                    stream.update_line()
+    def _clear_flags(self, old: Any) -> None:
+        self.registers[old.layout.name[0] + "ISR"].value &= ~(self.LIFCR.value | self.HIFCR.value)
+        self.LIFCR.value = self.HIFCR.value = 0
+        for stream in self._streams:
+            if stream.client:
+                stream.update_line()
+
+    wrote_LIFCR = wrote_HIFCR = _clear_flags

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 IRQ = 67
 ENDPOINTS = 4
-FIFOS, FIFO_STRIDE = 0x5000_1000, 0x1000
+_FIFO_STRIDE = 0x1000
+FIFOS = range(0x5000_1000, 0x5000_1000 + ENDPOINTS * _FIFO_STRIDE)
 _FIFO_WORDS = 320
 _SETUP_WORDS = 10  # that the receive FIFO keeps free
 _OUT_PACKET, _OUT_DONE, _SETUP_DONE, _SETUP_PACKET = 2, 3, 4, 6
@@ -189,7 +190,8 @@ class Otg(Peripheral):
         value = self.registers[f"DIEPTXF{number}" if number else "GNPTXFSIZ"].value
         return range(value & 0xFFFF, (value & 0xFFFF) + (value >> 16))
 
-    def write_fifo(self, number: int, size: int, word: int) -> None:
+    def write_fifo(self, address: int, size: int, word: int) -> None:
+        number = (address - FIFOS.start) // _FIFO_STRIDE
         endpoint = self.ins[number]
         if endpoint.unwritten <= 0 or self._filling not in (None, endpoint) or size != 4:
             self.require(False, f"{endpoint} was given something other than its next word")

@@ -41,7 +41,7 @@ class Nvic(Peripheral):
 
     def pend(self, irq: int) -> None:
         self.pending |= 1 << irq + 16
-        self.chip.wake_by(0)
+        self.chip.interrupt_core()
 
     def read(self, register: Any) -> int:
         name = register.layout.name
@@ -52,7 +52,7 @@ class Nvic(Peripheral):
         bits = value << 16 + 32 * int(name[-1])
         if name.startswith("ISER"):
             self.enabled |= bits
-            self.chip.wake_by(0)
+            self.chip.interrupt_core()
         elif name.startswith("ICER"):
             self.enabled &= ~bits
         else:
