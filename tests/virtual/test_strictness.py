@@ -257,6 +257,16 @@ def test_systick_keeps_time_whether_the_core_sleeps_or_spins(run):
     assert run(tick).read("interrupts", 4)[0] in (199, 200)  # the time is up at the 200th
 
 
+def test_time_passes_in_steps_shorter_than_a_cycle(run):
+    board = run(
+        CLOCKS + w(0xE000E014, 0xFFFFFF) + w(0xE000E010, 7) + do(SLEEP) + microseconds(1_000_000)
+    )
+    before = board.snapshot().seconds
+    for _ in range(50):
+        board.advance(np.spacing(before))
+    assert before < board.snapshot().seconds < before + 1e-5
+
+
 def test_an_erase_stalls_the_core_and_sets_only_its_sector(run):
     board = run([])
     before = board.snapshot()

@@ -213,6 +213,8 @@ class Chip:
             self._set_time(until_s)
             return
         self._stop_by(until_s)
+        # An instant that only rounding keeps from now must still be passed.
+        self.state.deadline = max(self.state.deadline, self.state.cycles + 1)
         stop = self.core.run()
         if stop == layout.ASLEEP:
             self.asleep = True
