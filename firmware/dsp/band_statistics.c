@@ -13,7 +13,8 @@ static void statistics(float *amplitudes, int first, int end, float *out) {
     for (int i = 0; i < count; i++)
         squares[i] = (amplitudes[first + i] - mean) * (amplitudes[first + i] - mean);
     float variance = sensor_mean(squares, count);
-    float scale = 1.0f / (variance + (BANDS_FLAT * mean) * (BANDS_FLAT * mean));
+    float flat = (BANDS_FLAT * mean) * (BANDS_FLAT * mean);
+    float scale = 1.0f / (variance > flat ? variance : flat);
     for (int i = 0; i < count; i++)
         squares[i] = (squares[i] * scale) * (squares[i] * scale);
     out[0] = mean;

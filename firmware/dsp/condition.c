@@ -56,7 +56,7 @@ uint8_t condition_finish(const condition_t *condition, float line_share, float *
         least = amps < least ? amps : least;
         most = amps > most ? amps : most;
     }
-    if (faint && line_share < CONDITION_CLEAN_SHARE)
+    if (faint)
         return REASON_STOPPED;
     if (least < CONDITION_DEAD_RATIO * most)
         return REASON_DEAD_CHANNEL;

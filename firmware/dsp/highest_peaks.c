@@ -29,13 +29,13 @@ static void sift_down(candidate_t *heap, uint32_t size, uint32_t at) {
     heap[at] = sinking;
 }
 
-/* The local maxima above a power, as a heap. Returns their number. */
+/* The local maxima above a power and clear of 0 Hz, as a heap. Returns their number. */
 static uint32_t gather(const periodogram_t *p, const float *power, float least, candidate_t *heap) {
     const uint32_t __attribute__((may_alias)) *bits = (const void *)power;
     const uint32_t least_bits = bits_of(least), last = p->bins - 1;
     uint32_t size = 0;
 #pragma GCC unroll 4
-    for (uint32_t k = 1; k < last; k++)
+    for (uint32_t k = (2 * p->size + p->length - 1) / p->length; k < last; k++)
         if (bits[k] > least_bits && bits[k] > bits[k - 1] && bits[k] >= bits[k + 1])
             heap[size++] = (candidate_t){bits_of(periodogram_line(p, power + k, k).amps), k};
     for (uint32_t at = size / 2; at--;)
@@ -55,7 +55,8 @@ void highest_peaks(const periodogram_t *p, const float *power, float rms_amps, f
         sift_down(heap, size, 0);
         float clearance = __builtin_sqrtf(power[top]) - floor, hz = (float)top * p->bin_hz;
         for (uint32_t i = 0; i < found; i++)
-            clearance -= lines[i].amps * periodogram_side_lobes(p, hz - lines[i].hz);
+            clearance -= lines[i].amps * (periodogram_side_lobes(p, hz - lines[i].hz) +
+                                          periodogram_side_lobes(p, hz + lines[i].hz));
         if (clearance > 0.0f)
             lines[found++] = periodogram_line(p, power + top, top);
     }

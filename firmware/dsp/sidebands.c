@@ -90,7 +90,7 @@ static float clearance(uint32_t channel, int harmonic, int offset) {
     float away_hz = (float)bin * spectral_fft.bin_hz - (float)harmonic * state->supply_hz;
     float leaked = line(channel, harmonic) * periodogram_side_lobes(&spectral_fft, away_hz);
     float height = __builtin_sqrtf(state->spectral.power[channel][bin]);
-    return larger(height - leaked - state->floor[channel], 0.0f);
+    return larger(height - SIDEBANDS_SCALLOP * leaked - state->floor[channel], 0.0f);
 }
 
 static float widest_offset_hz(void) {

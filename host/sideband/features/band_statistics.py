@@ -13,8 +13,9 @@ from sideband.features.spectral import MAX_BAND_HZ, Window, check_choice, check_
 
 REACH_HZ = 6.0
 _STATISTICS = ("mean", "rms", "std", "variance", "kurtosis")
-# A band that varies by less than this share of its mean is flat, and has no kurtosis.
-FLAT = 1e-3
+# A band that varies by less than this share of its mean lies on the floor. Its kurtosis would be
+# that of noise and rounding errors, and falls toward -3 instead.
+FLAT = 0.1
 
 
 def statistics(amplitudes: np.ndarray) -> list[float]:
@@ -22,7 +23,7 @@ def statistics(amplitudes: np.ndarray) -> list[float]:
     if not len(amplitudes):
         return [0.0] * len(_STATISTICS)
     mean, variance = amplitudes.mean(), amplitudes.var()
-    scaled = (amplitudes - mean) ** 2 / (variance + (FLAT * mean) ** 2)
+    scaled = (amplitudes - mean) ** 2 / max(variance, (FLAT * mean) ** 2)
     kurtosis = (scaled * scaled).mean() - 3
     return [mean, math.sqrt(mean * mean + variance), math.sqrt(variance), variance, kurtosis]
 

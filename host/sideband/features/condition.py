@@ -12,7 +12,7 @@ from sideband.sampling import BLOCK_FRAMES, MAX_COUNT, Calibration
 
 # Five times the sensor's noise.
 STOPPED_COUNTS = 3.0
-# A faint current that is this clean comes from a tiny motor, or is in other units.
+# In a file, a faint current that is this clean comes from a tiny motor, or is in other units.
 CLEAN_SHARE = 0.8
 # The share of the power that makes a line the supply.
 SUPPLY_SHARE = 0.5
@@ -23,6 +23,10 @@ RAIL_SHARE = 0.77
 # A single spike is not clipping.
 CLIPPED_BLOCKS = 2
 
+# How flat a top is, against the amplitude: a soft limit, a noisy one, an exact one.
+_FLAT_DEPTHS = (0.02, 0.003, 0.0)
+# Clipping may last for only a part of a window.
+_STRETCH_S = 0.5
 _STOPPED_AMPS = STOPPED_COUNTS * Calibration.preset().amps_per_count[0]
 
 
@@ -31,6 +35,7 @@ class Condition:
     rms_amps: tuple[float, ...]  # of each channel, without its mean
     faint: bool  # no channel rises clear of the sensor's noise
     clipped: bool
+    from_board: bool = True  # so that a faint line is hum
 
     @classmethod
     def of_counts(cls, counts: np.ndarray, setup: Setup) -> "Condition":
@@ -52,17 +57,17 @@ class Condition:
     def of_recording(cls, recording: Recording) -> "Condition":
         """Of samples whose instrument is not known, so that only their shape can show clipping."""
         samples = recording.samples
-        rms = samples.std(axis=1)
-        constant = not np.ptp(samples, axis=1).any()
+        rms = np.where(np.ptp(samples, axis=1), samples.std(axis=1), 0.0)
         return cls(
             tuple(rms.tolist()),
-            bool(constant or (recording.unit == "A" and rms.max() < _STOPPED_AMPS)),
-            any(_has_flat_top(channel) or _has_flat_top(-channel) for channel in samples),
+            bool(not rms.any() or (recording.unit == "A" and rms.max() < _STOPPED_AMPS)),
+            any(_has_flat_top(side, recording.rate_hz) for side in (*samples, *-samples)),
+            recording.source in ("adc", "virtual"),
         )
 
     def reason(self, line_share: float) -> Reason:
         """The verdict, given the share of the power that lies in the strongest line."""
-        if self.faint and line_share < CLEAN_SHARE:
+        if self.faint and (self.from_board or line_share < CLEAN_SHARE):
             return Reason.STOPPED
         if min(self.rms_amps) < DEAD_RATIO * max(self.rms_amps):
             return Reason.DEAD_CHANNEL
@@ -71,28 +76,41 @@ class Condition:
         return Reason.NO_SUPPLY_LINE if line_share < SUPPLY_SHARE else Reason.NONE
 
 
-def _has_flat_top(samples: np.ndarray) -> bool:
+def _longest_crest(depth: float) -> float:
+    """The share of its time that an unclipped wave can spend this near its top.
+
+    A fifth harmonic can flatten a crest until it falls with the fourth power of the angle.
+    """
+    return max(1.4 * depth**0.25 / math.pi, 0.02)
+
+
+def _has_flat_top(samples: np.ndarray, rate_hz: float) -> bool:
     """Whether the signal rests at its top for longer than harmonics and rounding can explain."""
     top = samples.max()
     amplitude = (top - samples.min()) / 2
-    # Exactly flat, or flat but for noise that was added after the clipping.
-    for depth in (0.003, 0.0):
+    stretches = max(int(len(samples) / rate_hz / _STRETCH_S), 1)
+    for depth in _FLAT_DEPTHS:
         near = samples >= top - depth * amplitude
-        share = np.count_nonzero(near) / len(near)
-        if share < 0.02 or not amplitude:
-            return False
         # Two samples may straddle the crest of any wave; three in a row cannot.
-        if np.count_nonzero(near[:-2] & near[1:-1] & near[2:]) < CLIPPED_BLOCKS:
+        resting = near[:-1] & near[1:]
+        if not amplitude or np.count_nonzero(resting[:-1] & near[2:]) < CLIPPED_BLOCKS:
             return False
-        step = np.diff(np.unique(samples)).min() / amplitude
-        # A fifth harmonic can flatten a crest until it falls with the fourth power of the angle.
-        if share > min(1.5 * (depth + step) ** 0.25 / math.pi, 0.4) and step < 0.1:
-            return True
+        length = len(resting) // stretches
+        share = max(np.count_nonzero(resting[at * length :][:length]) for at in range(stretches))
+        if share / length > _longest_crest(depth):
+            step = np.diff(np.unique(samples)).min() / amplitude
+            if share / length > _longest_crest(depth + step):
+                return True
     return False
 
 
 def c_code() -> CCode:
-    names = "STOPPED_COUNTS CLEAN_SHARE SUPPLY_SHARE DEAD_RATIO RAIL_SHARE CLIPPED_BLOCKS"
-    constants = {f"CONDITION_{name}": globals()[name] for name in names.split()}
+    constants = {
+        "CONDITION_STOPPED_COUNTS": STOPPED_COUNTS,
+        "CONDITION_SUPPLY_SHARE": SUPPLY_SHARE,
+        "CONDITION_DEAD_RATIO": DEAD_RATIO,
+        "CONDITION_RAIL_SHARE": RAIL_SHARE,
+        "CONDITION_CLIPPED_BLOCKS": CLIPPED_BLOCKS,
+    }
     config = ctext.header("condition_config.h", __name__, ctext.defines(constants))
     return CCode(("dsp/condition.c",), {"condition_config.h": config})

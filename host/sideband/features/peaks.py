@@ -32,12 +32,14 @@ def highest_peaks(
     slack = ROUNDING * heights.max()
     rise, inner = np.diff(heights), heights[1:-1]
     tops = 1 + np.flatnonzero((rise[:-1] > 0) & (rise[1:] <= 0) & (inner > floor - slack))
+    # Nearer to 0 Hz lies only what taking out the mean has left.
+    tops = tops[tops * periodogram.length >= 2 * periodogram.size]
     hz, amps = periodogram.lines(power, tops)
     order = np.argsort(-amps, kind="stable")
     tops, hz, amps = tops[order], hz[order], amps[order]
 
     found: list[tuple[float, float]] = []
-    clearances = heights[tops] - floor
+    clearances, mirrored_hz = heights[tops] - floor, np.outer([1, -1], tops * periodogram.bin_hz)
     tied = False
     for at, clearance in enumerate(clearances):
         tied |= abs(clearance) < slack
@@ -45,7 +47,9 @@ def highest_peaks(
             found.append((hz[at], amps[at]))
             if len(found) == PEAKS:
                 break
-            clearances -= amps[at] * periodogram.side_lobes(tops * periodogram.bin_hz - hz[at])
+            # A line has a mirror image below 0 Hz.
+            lobes = periodogram.side_lobes(mirrored_hz - hz[at])
+            clearances -= amps[at] * (lobes[0] + lobes[1])
 
     lowest = found[-1][1] if len(found) == PEAKS else floor
     contenders = amps[amps > lowest - slack]

@@ -14,7 +14,7 @@ from sideband.analysis import CCode
 NOISE_CELLS = 1.5
 # Beyond this, the leakage of an offset is 100 dB down.
 _OFFSET_CELLS = 32
-# Covers a line's mirror image, and the errors in its frequency and height.
+# Covers the errors in a line's frequency and height.
 LEAKAGE_MARGIN = 1.1
 # The error of a float32 transform, against the strongest line.
 ROUNDING = 3e-8

@@ -1,4 +1,4 @@
-"""Features of one sensor's spectrum, of each, or of their sum: see firmware/dsp/sensor_spectrum.c."""
+"""Features of the sensors' spectra, singly or summed: see firmware/dsp/sensor_spectrum.c."""
 
 import math
 from abc import abstractmethod
@@ -22,7 +22,7 @@ _VIBRATION_FLOOR = 1e-6
 
 @dataclass(frozen=True)
 class SensorSpectrum(Spectral):
-    """One row. `sensor` is a channel's number from 1, or the "sum" or "each" of the first `sensors`.
+    """One row. `sensor` is a channel, from 1, or the "sum" or "each" of the first `sensors`.
 
     `signal` is "current", or "vibration", which has no supply and does not run on the board.
     """

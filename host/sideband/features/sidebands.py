@@ -33,6 +33,8 @@ RUN_IN = 20
 NEAREST_CELLS = 3
 MAX_SLIP = 0.08
 OVERLOAD = 1.3
+# A line between two bins is this much higher than either.
+SCALLOP = 1.18
 
 
 def time_statistics(samples: np.ndarray, taper: np.ndarray) -> np.ndarray:
@@ -62,7 +64,7 @@ def _widest_offset_hz(supply_hz: float, plate: Nameplate) -> float:
 
 @dataclass(frozen=True)
 class Sidebands(Spectral):
-    """21 features, in a row for each phase. A ratio is 0 dB where its lines lie outside the band."""
+    """21 features, in a row for each phase. A ratio is 0 dB if its lines lie outside the band."""
 
     kind: ClassVar[str] = "sidebands"
 
@@ -96,7 +98,7 @@ class Sidebands(Spectral):
             """What rises above the harmonic's side lobes and the noise, so many bins from it."""
             bins = centres[harmonic][0] + offsets
             leaked = line(harmonic) * fft.side_lobes(bins * fft.bin_hz - harmonic * supply_hz)
-            return np.maximum(heights[:, bins] - leaked - floors, 0)
+            return np.maximum(heights[:, bins] - SCALLOP * leaked - floors, 0)
 
         widest, tied = fft.nearest_bin(_widest_offset_hz(supply_hz, window.nameplate))
         widest = min(max(widest, self._nearest), centres[1][0] - 2, fft.bins - centres[1][0] - 2)
@@ -122,6 +124,7 @@ class Sidebands(Spectral):
             "SIDEBANDS_NEAREST": self._nearest,
             "SIDEBANDS_MAX_SLIP": MAX_SLIP,
             "SIDEBANDS_OVERLOAD": OVERLOAD,
+            "SIDEBANDS_SCALLOP": SCALLOP,
         }
         table = ctext.array("sideband_ratios", np.array([*_RATIOS.values()], np.int8))
         own = {"sideband_ratios.h": ctext.header("sideband_ratios.h", __name__, table)}

@@ -144,7 +144,7 @@ class Spectral(FeatureSet):
         windows = recording.windows(self.window_s)
         if not windows:
             return []
-        samples = resample(recording, self.decimator.rate_hz).samples
+        samples = resample(recording, self.decimator.rate_hz, continued=False).samples
         # Rounding at an odd rate can leave the last window short, where the taper is nil anyway.
         if (missing := len(windows) * self.length - samples.shape[1]) > 0:
             samples = np.pad(samples, ((0, 0), (0, missing)), "edge")
