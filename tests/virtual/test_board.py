@@ -8,8 +8,10 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
+from probe_analysis import CUES, Probe
 from sideband import simulator
 from sideband.device.boards import BOARDS
+from sideband.device.build import build_image
 from sideband.device.client import Board, GapError
 from sideband.device.protocol import Restart
 from sideband.device.virtual import VirtualBoard
@@ -171,6 +173,20 @@ def test_each_restart_has_its_cause_and_lets_go_of_the_pins(virtual, board, acti
     assert None in [
         level for seconds, level in virtual.pin_history("PB5") if seconds >= before.seconds
     ]
+
+
+@pytest.mark.parametrize(
+    ("cue", "cause"), [("FAULT", Restart.FAULT), ("OVERFLOW", Restart.STACK_OVERFLOW)]
+)
+def test_a_crash_can_be_left_to_the_firmwares_own_handler(cue, cause):
+    elf = build_image("nucleo_f411re", Probe()).elf
+    feed = [np.full((20_000, 3), CUES[cue]), None]
+    with VirtualBoard(elf, feed=feed, take_faults=True) as virtual, Board(virtual.url) as board:
+        virtual.advance(2.2)
+        health = board.health()
+        assert (health.restart, health.boot) == (cause, 2)
+        if cause == Restart.FAULT:
+            assert virtual.read(health.fault_address, 2)[1] == 0xDE  # UDF
 
 
 def test_flash_outlasts_the_process_and_a_new_image(image, tmp_path):

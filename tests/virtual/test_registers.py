@@ -24,7 +24,6 @@ MORE_ADDRESSES = {
     "SYST_CVR": 0xE000E018,
     "SCB_VTOR": 0xE000ED08,
     "SCB_AIRCR": 0xE000ED0C,
-    "SCB_CFSR": 0xE000ED28,
     "SCB_CPACR": 0xE000ED88,
     "SCB_DEMCR": 0xE000EDFC,
 }
@@ -47,7 +46,6 @@ MORE_FIELDS = {
     "SCB_VTOR_TBLOFF": 0x3FFFFE00,
     "SCB_AIRCR_SYSRESETREQ": 4,
     "SCB_AIRCR_VECTKEY": 0xFFFF0000,
-    "SCB_CFSR_CFSR": 0xFFFFFFFF,
     "SCB_CPACR_CP10": 0x300000,
     "SCB_CPACR_CP11": 0xC00000,
     "SCB_DEMCR_TRCENA": 1 << 24,
@@ -58,7 +56,7 @@ import json, mmap, sys
 from pathlib import Path
 from sideband.device.virtual.board import Options
 from sideband.device.virtual.emulator.chip import Chip, Program
-options = Options(b"", "nucleo_f411re", None, bytes(12), 0, True, False, False)
+options = Options(b"", "nucleo_f411re", None, bytes(12), 0, True, False, False, False)
 chip = Chip(Program(Path(sys.argv[1]).read_bytes()), mmap.mmap(-1, 1 << 19), None, options)
 print(json.dumps([
     (f"{each.name}_{name}", each.base + register.layout.offset, register.layout.fields)

@@ -264,7 +264,7 @@ def test_time_passes_in_steps_shorter_than_a_cycle(run):
     before = board.snapshot().seconds
     for _ in range(50):
         board.advance(np.spacing(before))
-    assert before < board.snapshot().seconds < before + 1e-5
+    assert board.snapshot().seconds > before + 50 / 96e6
 
 
 def test_an_erase_stalls_the_core_and_sets_only_its_sector(run):

@@ -30,6 +30,7 @@ class Options:
     crystal: bool
     realtime: bool
     usb: bool
+    take_faults: bool
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class VirtualBoard:
 
     If the firmware does what silicon would not forgive, the port closes, and every method raises
     the reason, as does leaving the `with` block. `seed` decides the noise and the serial number.
-    The link is USB on a board that has it.
+    The link is USB on a board that has it. With `take_faults`, a crash of the core goes to the
+    firmware's HardFault handler instead.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class VirtualBoard:
         crystal: bool = True,
         realtime: bool = False,
         link: Literal["uart", "usb"] | None = None,
+        take_faults: bool = False,
     ) -> None:
         board = board_type(board_id)
         if link == "usb" and not board.native_usb:
@@ -75,7 +78,9 @@ class VirtualBoard:
         unique_id = b"VIRTUAL" + hashlib.sha256(f"{board_id} {seed}".encode()).digest()[:5]
         flash = Path(flash_file) if flash_file else None
         content = Path(elf).read_bytes()
-        options = Options(content, board_id, flash, unique_id, seed, crystal, realtime, usb)
+        options = Options(
+            content, board_id, flash, unique_id, seed, crystal, realtime, usb, take_faults
+        )
         self._process = EmulatorProcess("board")
         self.usb = UsbCable(self._process.ask)
         try:

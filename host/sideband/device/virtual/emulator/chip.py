@@ -13,7 +13,7 @@ from sideband.device.boards import board_type
 from sideband.device.virtual.board import Mode, Options
 from sideband.device.virtual.emulator import layout
 from sideband.device.virtual.emulator.core import Core
-from sideband.device.virtual.emulator.exceptions import Exceptions
+from sideband.device.virtual.emulator.exceptions import UNMASKABLE, Exceptions
 from sideband.device.virtual.emulator.feed import Feed
 from sideband.device.virtual.emulator.peripherals import adc, clocks, otg, system, timers
 from sideband.device.virtual.emulator.peripherals.base import EPSILON_S, Peripheral, Register
@@ -25,6 +25,7 @@ from sideband.device.virtual.emulator.peripherals.usb_host import UsbHost
 from sideband.device.virtual.emulator.program import FLASH, RAM, Program
 from sideband.device.virtual.emulator.violations import (
     BootloaderEntered,
+    Fault,
     PowerLost,
     Reset,
     Violation,
@@ -37,7 +38,6 @@ _ROM, _ROM_BYTES = 0x1FFF_0000, 0x8000
 _BOOTLOADER = (0x2000_3000, _ROM + 0x101)  # its stack and entry: made up, like the rest of it
 _UNIQUE_ID, _VREFINT_CAL = 0x1FFF_7A10, 0x1FFF_7A2A
 _REGISTER_SPACE = ((0x4000_0000, 0x8_0000), (0x5000_0000, 0x4_0000), (0xE000_0000, 0x10_0000))
-_UNDEFINED_INSTRUCTION = 1 << 16  # in CFSR
 
 
 class Chip:
@@ -56,6 +56,7 @@ class Chip:
             core.map_registers(base, size, self._read, self._write)
         self._fresh_core = core.uc.context_save()
         self.crystal, self.usb_reading = options.crystal, True
+        self._takes_faults = options.take_faults
         self.usb_plugged = self.uses_usb = options.usb
         self.button_pressed = self.hung = self.asleep = False
         self.mode: Mode = "off"
@@ -171,6 +172,8 @@ class Chip:
         core.uc.reg_write(arm.UC_ARM_REG_SP, sp)
         core.uc.reg_write(arm.UC_ARM_REG_LR, 0xFFFF_FFFF)
         core.set_stack(sp)
+        if self._takes_faults:
+            self.state.stack_limit = 0
         core.jump(entry & ~1)
 
     def hang(self) -> None:
@@ -179,7 +182,6 @@ class Chip:
         self.core.uc.reg_write(arm.UC_ARM_REG_PRIMASK, 0)
 
     def fault(self) -> None:
-        self.scb.CFSR.value |= _UNDEFINED_INSTRUCTION
         self.nvic.pend(self.nvic.HARD_FAULT)
 
     def step(self, until_s: float) -> None:
@@ -191,6 +193,12 @@ class Chip:
             self._step(until_s)
         except Reset as reset:
             self.reset(*reset.args)
+        except Fault:
+            self.core.jump(self.state.address)
+            # In the fault handler it is a lock-up, and Unicorn cannot leave an IT block.
+            if not self._takes_faults or self.nvic.active & UNMASKABLE or self.core.in_it_block():
+                raise
+            self.fault()
         except PowerLost:
             self.power_off()
         except BootloaderEntered:

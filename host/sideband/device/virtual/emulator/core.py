@@ -14,7 +14,7 @@ from sideband.device.virtual.counters import Cost, Counters
 from sideband.device.virtual.emulator import decode, layout, native
 from sideband.device.virtual.emulator.layout import Row, State
 from sideband.device.virtual.emulator.program import FLASH, RAM, Program
-from sideband.device.virtual.emulator.violations import Violation
+from sideband.device.virtual.emulator.violations import Fault, Violation
 
 CORE_HZ = 96_000_000
 _LONGEST_PUSH = 128
@@ -90,19 +90,19 @@ class Core:
         except Exception as error:
             self.abort(error)
         if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
-            self.abort(Violation(f"a jump to {address:#010x}, which is not in flash"))
+            self.abort(Fault(f"a jump to {address:#010x}, which is not in flash"))
         writes = access in (unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT)
         if writes and abs(address - self.uc.reg_read(arm.UC_ARM_REG_SP)) <= _LONGEST_PUSH:
-            self.abort(Violation(f"the stack overflowed, to {address:#010x}"))
+            self.abort(Fault(f"the stack overflowed, to {address:#010x}"))
         verb = "write to" if writes else "read of"
-        self.abort(Violation(f"a {verb} {address:#010x}, where the chip allows none"))
+        self.abort(Fault(f"a {verb} {address:#010x}, where the chip allows none"))
         return False
 
     def _trap(self, _: object, number: int, __: object) -> None:
         if self.uc.reg_read(arm.UC_ARM_REG_PC) >= _EXCEPTION_RETURN:
             self.state.stop = layout.RETURNED
         else:
-            self.abort(Violation("a breakpoint, a supervisor call or a jump out of flash"))
+            self.abort(Fault("a breakpoint, a supervisor call or a jump out of flash"))
         self.uc.emu_stop()
 
     def abort(self, error: Exception) -> None:
@@ -136,7 +136,7 @@ class Core:
         while True:
             state.stop = layout.RUNNING
             if status := uclib.uc_emu_start(self.uc._uch, state.next_address | 1, 0, 0, 0):
-                self.abort(Violation(f"an instruction that cannot run: {unicorn.UcError(status)}"))
+                self.abort(Fault(f"an instruction that cannot run: {unicorn.UcError(status)}"))
             if self._error:
                 failure, self._error = self._error, None
                 raise failure
@@ -145,9 +145,9 @@ class Core:
             if state.stop == layout.UNDECODED:
                 self._decode_from(state.next_address)
             elif state.stop == layout.UNALIGNED:
-                raise Violation(f"an unaligned multi-word or float access to {state.register:#x}")
+                raise Fault(f"an unaligned multi-word or float access to {state.register:#x}")
             elif state.stop == layout.FORBIDDEN:
-                raise Violation("a floating-point instruction before CPACR has enabled the FPU")
+                raise Fault("a floating-point instruction before CPACR has enabled the FPU")
             else:
                 raise Violation(f"the stack overflowed, to {state.lowest_sp:#010x}")
 

@@ -9,10 +9,10 @@ from unicorn.unicorn_py3.unicorn import uclib
 from sideband.device.virtual.emulator.core import Core
 from sideband.device.virtual.emulator.peripherals.system import Nvic
 from sideband.device.virtual.emulator.program import FLASH, RAM
-from sideband.device.virtual.emulator.violations import Violation
+from sideband.device.virtual.emulator.violations import Fault, Violation
 
 _ENTRY_CYCLES, _RETURN_CYCLES = 12, 10
-_UNMASKABLE = 0b1100  # NMI and HardFault
+UNMASKABLE = 0b1100  # NMI and HardFault
 _STORM = 1000
 _LR, _PC, _XPSR, _SP = 5, 6, 7, 25
 _BASIC_BYTES, _FLOAT_BYTES = 32, 104
@@ -55,10 +55,10 @@ class Exceptions:
         nvic, core, state = self._nvic, self._core, self._core.state
         waiting = nvic.pending & nvic.enabled
         if nvic.active:
-            waiting &= _UNMASKABLE & (nvic.active & -nvic.active) - 1
+            waiting &= UNMASKABLE & (nvic.active & -nvic.active) - 1
         # Should it be masked, the meter stops the core again when that may have changed.
         state.interrupt_waits = bool(waiting)
-        if waiting & _UNMASKABLE or (waiting and not core.uc.reg_read(arm.UC_ARM_REG_PRIMASK)):
+        if waiting & UNMASKABLE or (waiting and not core.uc.reg_read(arm.UC_ARM_REG_PRIMASK)):
             if core.in_it_block():
                 state.deadline = 0
             else:
@@ -75,11 +75,12 @@ class Exceptions:
         # Room for the FPU's registers is taken as soon as it is on, which is the worst case.
         size = _BASIC_BYTES if state.forbidden else _FLOAT_BYTES
         sp = (words[_SP] & ~7) - size
-        if not max(RAM, state.stack_limit) <= sp <= RAM + len(core.ram) - size:
-            raise Violation(f"the stack overflowed, to {sp:#010x}")
         words[_PC] = state.next_address
         words[_XPSR] |= _PADDED * bool(words[_SP] & 4)
-        core.ram[sp - RAM : sp - RAM + size] = self._frame.bytes[:size]
+        if max(RAM, state.stack_limit) <= sp <= RAM + len(core.ram) - size:
+            core.ram[sp - RAM : sp - RAM + size] = self._frame.bytes[:size]
+        elif number != 16 + Nvic.HARD_FAULT:  # which is entered even if nothing can be stacked
+            raise Fault(f"the stack overflowed, to {sp:#010x}")
         words[_SP] = sp
         words[_LR] = 0xFFFF_FFE1 | (size == _BASIC_BYTES) << 4 | (not self.open) << 3
         self._frame.restore()

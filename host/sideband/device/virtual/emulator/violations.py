@@ -7,6 +7,10 @@ class Violation(DeviceError):
     """The code did what silicon would not forgive, or what is not modelled."""
 
 
+class Fault(Violation):
+    """One that silicon answers with a HardFault."""
+
+
 class Reset(Exception):
     """Its argument is the flag that it sets in RCC_CSR."""
 

@@ -63,7 +63,6 @@ class Scb(Peripheral):
     TABLE = """
     VTOR 0x08 TBLOFF:9+21
     AIRCR 0x0C SYSRESETREQ:2 VECTKEY:16+16
-    CFSR 0x28 CFSR:0+32!
     CPACR 0x88 CP10:20+2 CP11:22+2
     DEMCR 0xFC TRCENA:24
     """
