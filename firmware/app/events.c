@@ -25,7 +25,7 @@ static void save(msg_event_t event) {
     }
 }
 
-static void log_restart(void) {
+void events_log_restart(void) {
     if (restart_due) {
         restart_due = false;
         system_restart_t restart = system_last_restart();
@@ -38,7 +38,7 @@ static void log_restart(void) {
 }
 
 void events_add(uint8_t kind, uint8_t code) {
-    log_restart();
+    events_log_restart();
     save((msg_event_t){
         .kind = kind, .code = code, .level = level, .label = label, .uptime_s = system_uptime_s()});
 }
@@ -55,7 +55,7 @@ void events_init(void) {
      * is logged only once this run has lasted a minute, or has something else to log. */
     if (!stored || newest.kind != EVENT_KIND_RESTART ||
         newest.code != system_last_restart().cause) {
-        log_restart();
+        events_log_restart();
     }
 }
 
@@ -69,7 +69,7 @@ static void log_level(void) {
 void events_tick(void) {
     if (++seconds % SECONDS_PER_EVENT == 0) {
         credits += credits < MOST_CREDITS;
-        log_restart();
+        events_log_restart();
         log_level();
     }
 }
@@ -95,7 +95,7 @@ uint32_t events_boot(void) {
 }
 
 size_t events_copy(uint32_t after, uint8_t *to, size_t room) {
-    log_restart();
+    events_log_restart();
     size_t bytes = 0;
     const msg_event_t *event = NULL;
     while (bytes + sizeof *event <= room && (event = store_next(RECORD_EVENT, event))) {

@@ -6,8 +6,10 @@
 
 #include "protocol.h"
 
-/* Logs the restart. */
+/* Logs the restart, unless it repeats the last event. */
 void events_init(void);
+/* Logs it now if that was put off, so that the number of this run is never used again. */
+void events_log_restart(void);
 /* Once a second. */
 void events_tick(void);
 

@@ -106,6 +106,7 @@ void watch_get_reading(const msg_get_reading_t *request) {
         server_refuse(REFUSAL_NO_CRYSTAL);
     } else {
         mode_enter(MODE_WATCH);
+        events_log_restart();
         awaited = *request;
         server_defer(send_reading);
     }

@@ -34,7 +34,7 @@ static void stop_pll_and_crystal(void) {
 static bool start_crystal(void) {
     RCC_CR = (RCC_CR & ~RCC_CR_HSEBYP) | FIELD(RCC_CR_HSEBYP, BOARD_CRYSTAL_BYPASS);
     RCC_CR |= RCC_CR_HSEON;
-    /* At 16 MHz these delays add up to 0.6 s. A crystal takes about 2 ms. */
+    /* At 16 MHz these delays add up to 0.6 s or more. A crystal takes about 2 ms. */
     for (uint32_t tries = 0; tries < 1000; tries++) {
         if (RCC_CR & RCC_CR_HSERDY) {
             RCC_CR |= RCC_CR_CSSON;

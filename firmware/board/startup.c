@@ -10,11 +10,10 @@
 
 #define STACK_PAINT 0xA5A5A5A5u
 #define NOTE_MAGIC 0x5DEB007Au
-#define FLASH_START 0x08000000u
 #define IRQ_COUNT 86
 
 /* From the linker script. */
-extern uint32_t stack_bottom[], stack_top[];
+extern uint32_t image_start[], stack_bottom[], stack_top[];
 extern uint8_t data_load[], data_start[], data_end[], bss_start[], bss_end[];
 
 int main(void);
@@ -46,8 +45,9 @@ static system_restart_t take_restart_cause(void) {
     RCC_CSR = flags | RCC_CSR_RMVF;
     bool noted = note.magic == NOTE_MAGIC;
     note.magic = 0;
-    /* Power-on sets the brown-out flag too, and every reset sets the pin's. */
-    system_restart_t restart = {RESTART_RESET_PIN, 0};
+    /* Power-on sets the brown-out flag too. Every reset sets the pin's; an uploader's jump, none.
+     */
+    system_restart_t restart = {flags & RCC_CSR_PADRSTF ? RESTART_RESET_PIN : RESTART_UPLOAD, 0};
     if (flags & RCC_CSR_PORRSTF) {
         restart.cause = RESTART_POWER_ON;
     } else if (flags & RCC_CSR_BORRSTF) {
@@ -94,8 +94,7 @@ void startup_reset(void) {
     if (restart.cause == RESTART_BOOTLOADER) {
         enter_bootloader();
     }
-    /* The bootloader starts an image with its own vectors still mapped at zero. */
-    SCB_VTOR = FLASH_START;
+    SCB_VTOR = (uintptr_t)image_start;
     paint_stack();
     memcpy(data_start, data_load, (uintptr_t)data_end - (uintptr_t)data_start);
     memset(bss_start, 0, (uintptr_t)bss_end - (uintptr_t)bss_start);
@@ -111,9 +110,9 @@ __attribute__((used)) static void report_fault(const uint32_t *frame) {
     system_restart(RESTART_FAULT, (uintptr_t)(frame + 8) <= (uintptr_t)stack_top ? frame[6] : 0);
 }
 
-/* The reporter gets a stack of its own in the arena, whose samples are of no more use. */
+/* The stack pointer may be what failed, so the reporter gets a fresh one. */
 __attribute__((naked)) static void fault_isr(void) {
-    __asm__ volatile("mov r0, sp\n ldr r1, =arena + 1024\n mov sp, r1\n b report_fault");
+    __asm__ volatile("mov r0, sp\n ldr r1, =stack_bottom + 256\n mov sp, r1\n b report_fault");
 }
 
 /* Only the clock security system raises the NMI. */
@@ -136,3 +135,12 @@ __attribute__((section(".vectors"), used)) static void (*const vectors[IRQ(IRQ_C
     [IRQ(IRQ_DMA2_Stream0)] = sampler_block_isr,
     [IRQ(IRQ_OTG_FS)] = BOARD_NATIVE_USB ? usb_isr : NULL,
 };
+
+/* Sector 0 is the same in every image, and only leads to the table above. So a chip that an
+ * uploader starts between the two parts of an image still runs whole code. */
+__attribute__((section(".boot.text"), naked)) static void boot(void) {
+    __asm__ volatile("ldr r0, =image_start\n ldr r1, [r0]\n mov sp, r1\n ldr pc, [r0, #4]");
+}
+
+__attribute__((section(".boot.vectors"), used)) static void (*const boot_vectors[])(void) = {
+    (void (*)(void))stack_top, boot, boot, boot};

@@ -1,16 +1,17 @@
-/* Sector 0 holds the vectors, sectors 1 to 3 the settings and the log, sectors 4 to 7 the code. */
+/* Sector 0 holds the boot vectors, sectors 1 to 3 the settings and the log, 4 to 7 the image. */
 MEMORY {
-    VECTORS (r)  : ORIGIN = 0x08000000, LENGTH = 16K
+    BOOT    (rx) : ORIGIN = 0x08000000, LENGTH = 16K
     STORE   (r)  : ORIGIN = 0x08004000, LENGTH = 48K
     CODE    (rx) : ORIGIN = 0x08010000, LENGTH = 448K
     RAM     (rw) : ORIGIN = 0x20000000, LENGTH = 128K
 }
 
 store_start = ORIGIN(STORE);
+image_start = ORIGIN(CODE);
 
 SECTIONS {
-    .vectors : { KEEP(*(.vectors)) } > VECTORS
-    .text : { *(.text .text.*) } > CODE
+    .boot : { KEEP(*(.boot.vectors)) *(.boot.text) } > BOOT
+    .text : { KEEP(*(.vectors)) *(.text .text.*) } > CODE
     .rodata : { *(.rodata .rodata.*) . = ALIGN(4); } > CODE
 
     .stack (NOLOAD) : { stack_bottom = .; . += 5K; stack_top = .; } > RAM

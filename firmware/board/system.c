@@ -60,10 +60,9 @@ uint32_t system_uptime_s(void) {
 }
 
 void system_delay_us(uint32_t microseconds) {
-    /* A turn takes at least four cycles. */
-    for (uint32_t turns = microseconds * (SYSTEM_HZ / 4000000); turns; turns--) {
-        __asm__ volatile("nop");
-    }
+    /* A turn takes at least three cycles. */
+    uint32_t turns = microseconds * (SYSTEM_HZ / 3000000);
+    __asm__ volatile("1: subs %0, #1\n bne 1b" : "+r"(turns)::"cc");
 }
 
 void system_wake(void) {

@@ -90,15 +90,17 @@ for name, text in code["generated"].items():
 files = {name: toolchain.FIRMWARE / name for name in code["sources"]}
 files |= {f"generated/{name}": GENERATED / name for name in code["generated"] if name[-2:] == ".c"}
 
-env.Replace(CPPPATH=list(map(str, INCLUDES)), COMPILER=[version("ziglang"), *FLAGS])
+# Made this way, nodes take a `$` in a path as it is.
+File, Dir = env.fs.File, env.fs.Dir
+env.Replace(CPPPATH=[Dir(str(path)) for path in INCLUDES], COMPILER=[version("ziglang"), *FLAGS])
 if cache := os.environ.get("SIDEBAND_OBJECT_CACHE"):
     env.CacheDir(cache)
 objects = [
-    env.Command(str(BUILD / f"{name}.o"), str(file), compile_c, source_scanner=CScanner)
+    env.Command(str(BUILD / f"{name}.o"), File(str(file)), compile_c, source_scanner=CScanner)
     for name, file in files.items()
 ]
 elf = env.Command(str(BUILD / "firmware.elf"), objects, link)
-env.Depends(elf, str(SCRIPT))
+env.Depends(elf, File(str(SCRIPT)))
 env.NoCache(elf)
 env.Alias("firmware", elf)
 env.Default(env.AlwaysBuild(env.Alias("size", elf, report_size)))

@@ -16,7 +16,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from sideband import toolchain
-from sideband.analysis import Analysis
+from sideband.analysis import Analysis, CCode
 from sideband.device import sources
 from sideband.device.boards import board_type
 from sideband.device.image import Image
@@ -30,8 +30,9 @@ def build_image(board_id: str, analysis: Analysis | None = None) -> Image:
     """The image for a board, with a model or else the diagnosis rules."""
     code = sources.image_code(board_type(board_id), analysis or sources.default_analysis())
     order = json.dumps(vars(code))
-    cache = user_cache_path("sideband", appauthor=False) / "firmware"
-    elf = cache / "images" / f"{board_id}-{_digest(order, code.sources)}.elf"
+    root = os.environ.get("SIDEBAND_CACHE") or user_cache_path("sideband", appauthor=False)
+    cache = Path(root).resolve() / "firmware"
+    elf = cache / "images" / f"{board_id}-{_digest(order, code)}.elf"
     elf.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(elf.with_suffix(".lock")):
         if elf.exists():
@@ -43,11 +44,9 @@ def build_image(board_id: str, analysis: Analysis | None = None) -> Image:
     return Image(elf, board_id)
 
 
-def _digest(order: str, source_names: tuple[str, ...]) -> str:
-    """Of everything that decides the image."""
-    files = [FIRMWARE / name for name in source_names]
-    for pattern in ("*/*.h", "*/*.ld", "platform/builder/*.py"):
-        files += sorted(FIRMWARE.glob(pattern))
+def _digest(order: str, code: CCode) -> str:
+    """Of everything that decides the image. CMSIS-DSP is pinned."""
+    files = [*sources.files_of(code), *FIRMWARE.glob("*/*.ld"), *FIRMWARE.glob("*/builder/*.py")]
     digest = hashlib.sha256((order + version("ziglang")).encode())
     for file in [*files, Path(toolchain.__file__)]:
         digest.update(file.read_bytes())

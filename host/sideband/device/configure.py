@@ -17,6 +17,7 @@ _RESTARTS = {
     Restart.RESET_PIN: "the reset pin",
     Restart.REQUESTED: "a request",
     Restart.BOOTLOADER: "the bootloader",
+    Restart.UPLOAD: "an upload",
     Restart.BROWN_OUT: "a dip in the supply",
     Restart.WATCHDOG: "the watchdog",
     Restart.FAULT: "a fault in the firmware",

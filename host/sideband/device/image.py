@@ -6,8 +6,8 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-# As in firmware/board/stm32f411.ld. The settings lie between the vectors and the code.
-VECTORS_ADDRESS = 0x0800_0000
+# As in firmware/board/stm32f411.ld. The settings lie between the boot vectors and the code.
+BOOT_ADDRESS = 0x0800_0000
 CODE_ADDRESS = 0x0801_0000
 CODE_BYTES = 448 * 1024
 RAM_ADDRESS = 0x2000_0000
@@ -21,12 +21,12 @@ class Image:
 
     @cached_property
     def parts(self) -> dict[int, bytes]:
-        """What to write at each address, the vectors last. One file would wipe the settings."""
-        parts = {CODE_ADDRESS: bytearray(), VECTORS_ADDRESS: bytearray()}
+        """What to write at each address, in order. One file would wipe the settings."""
+        parts = {CODE_ADDRESS: bytearray(), BOOT_ADDRESS: bytearray()}
         with self.elf.open("rb") as file:
             loaded = [s for s in ELFFile(file).iter_segments("PT_LOAD") if s["p_filesz"]]
             for segment in sorted(loaded, key=lambda s: s["p_paddr"]):
-                start = CODE_ADDRESS if segment["p_paddr"] >= CODE_ADDRESS else VECTORS_ADDRESS
+                start = CODE_ADDRESS if segment["p_paddr"] >= CODE_ADDRESS else BOOT_ADDRESS
                 parts[start] = parts[start].ljust(segment["p_paddr"] - start, b"\xff")
                 parts[start] += segment.data()
         return {address: bytes(data) for address, data in parts.items()}

@@ -55,6 +55,7 @@ class Restart(IntEnum):
     FAULT = 6
     STACK_OVERFLOW = 7
     CRYSTAL_LOST = 8
+    UPLOAD = 9
 
 
 class StoreState(IntEnum):

@@ -136,11 +136,23 @@ def _cmsis_files() -> dict[str, Path]:
     return {file.stem: file for file in CMSIS.glob("Source/*/arm_*.c")}
 
 
+def files_of(code: CCode) -> list[Path]:
+    """The firmware's own sources in the code, and the headers that they include."""
+    files = [FIRMWARE / name for name in code.sources]
+    files = [file for file in files if not file.is_relative_to(CMSIS)]
+    headers = {file.name: file for file in FIRMWARE.glob("*/*.h")}
+    texts = [*code.generated.values(), *(file.read_text("utf-8") for file in files)]
+    while texts:
+        for name in re.findall(r'#include "(.+)"', texts.pop()):
+            if name in headers:
+                files.append(headers.pop(name))
+                texts.append(files[-1].read_text("utf-8"))
+    return files
+
+
 def cmsis_sources(code: CCode) -> list[Path]:
     """The CMSIS-DSP files that the code names, and those that they name in turn."""
-    texts = [*code.generated.values()]
-    files = [*(FIRMWARE / name for name in code.sources), *FIRMWARE.glob("dsp/*.h")]
-    texts += [file.read_text("utf-8") for file in files]
+    texts = [*code.generated.values(), *(file.read_text("utf-8") for file in files_of(code))]
     found: set[Path] = set()
     while texts:
         uncommented = re.sub(r"/\*.*?\*/", "", texts.pop(), flags=re.DOTALL)
@@ -149,5 +161,6 @@ def cmsis_sources(code: CCode) -> list[Path]:
             file = _cmsis_files().get(stem)
             if file and file not in found:
                 found.add(file)
-                texts.append(file.read_text("latin-1"))
+                if stem != "arm_common_tables":  # megabytes of numbers
+                    texts.append(file.read_text("latin-1"))
     return sorted(found)

@@ -12,7 +12,7 @@ from pathlib import Path
 from sideband.device import protocol
 from sideband.device.boards import BoardType, board_type
 from sideband.device.client import Board
-from sideband.device.image import VECTORS_ADDRESS, Image
+from sideband.device.image import BOOT_ADDRESS, Image
 from sideband.device.link import Link
 from sideband.device.ports import FoundBoard, find_boards, only_port
 from sideband.errors import DeviceError, InputError
@@ -126,8 +126,8 @@ def _write_by_stlink(
 
 def _write_by_dfu(folder: Path, files: dict[int, str]) -> None:
     for address, file in files.items():
-        # Leaving starts the image at that address, so the vectors go last.
-        leave = ":leave" if address == VECTORS_ADDRESS else ""
+        # Leaving starts the image at that address, which is the last part's.
+        leave = ":leave" if address == BOOT_ADDRESS else ""
         arguments = ["-d", _DFU_ID, "-a", "0", "-s", f"{address:#x}{leave}", "-D", file]
         done, output = _run("dfu-util", *arguments, folder=folder)
         # A chip that has left does not answer dfu-util's last question, which it calls an error.
