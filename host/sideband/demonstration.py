@@ -1,11 +1,17 @@
 """The whole job on simulated motors and the virtual board: collect, train, export, verify, read."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from sideband import progress
+from sideband.device.boards import DEFAULT_BOARD
+from sideband.device.build import build_image
 from sideband.device.collect import collect
 from sideband.device.export import Export, export
 from sideband.device.readout import describe
@@ -14,13 +20,15 @@ from sideband.device.verify import Verification, verify
 from sideband.device.virtual_port import virtual_port
 from sideband.errors import InputError
 from sideband.model import Model
-from sideband.simulator import LABELS, Scenario, random_scenario
+from sideband.simulator import LABELS, Scenario, random_scenario, run
 from sideband.training.evaluating import evaluate
 from sideband.training.jobs import train
 
-MOTORS = 75
-UNSEEN_MOTORS = 15
-SECONDS = 6.0
+MOTORS = 60
+UNSEEN_MOTORS = 10
+SECONDS = 4.0
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -43,12 +51,17 @@ def demo(
     scenarios = [
         random_scenario(seed, LABELS[seed % len(LABELS)]) for seed in range(motors + UNSEEN_MOTORS)
     ]
-    _collect(folder, scenarios, motors)
+    with ThreadPoolExecutor(1) as background:
+        # A first build takes half a minute, most of it the compiler's own library.
+        built = background.submit(build_image, DEFAULT_BOARD)
+        feeds = [_counts(scenario) for scenario in progress.track(scenarios, "Simulating motors")]
+        _step("Building the firmware", built.result)
+    _collect(folder, scenarios, feeds, motors)
     model = train(folder / "motors", folder / "model", recipe=recipe)
-    (exported,) = (export(model, folder / "export") for _ in progress.track([0], "Building"))
+    exported = _step("Building the model in", lambda: export(model, folder / "export"))
     unseen = evaluate(model, folder / "unseen-motors")
     verification = verify(model, folder / "unseen-motors", "virtual", everything=True)
-    readout = _read_out(model, scenarios[motors:][: len(LABELS)])
+    readout = _read_out(model, scenarios[motors:], feeds[motors:])
     return Demo(folder, model, exported, unseen, verification, readout)
 
 
@@ -59,10 +72,23 @@ def _unused(out: Path) -> Path:
     return out
 
 
-def _collect(folder: Path, scenarios: list[Scenario], for_training: int) -> None:
+def _step(description: str, work: Callable[[], _T]) -> _T:
+    (result,) = (work() for _ in progress.track([0], description))
+    return result
+
+
+def _counts(scenario: Scenario) -> np.ndarray:
+    """What the motor's sensors put on the ADC."""
+    amps = run(scenario, SECONDS).samples
+    return scenario.sensor.counts(amps, np.random.default_rng(scenario.seed))
+
+
+def _collect(
+    folder: Path, scenarios: list[Scenario], feeds: list[np.ndarray], for_training: int
+) -> None:
     with virtual_port(feed=[], analysis=default_analysis()) as (board, emulator):
         for number, scenario in enumerate(progress.track(scenarios, "Collecting")):
-            emulator.set_feed(scenario, scenario.sensor)
+            emulator.set_feed(feeds[number])
             collect(
                 folder / ("motors" if number < for_training else "unseen-motors"),
                 scenario.label,
@@ -74,12 +100,14 @@ def _collect(folder: Path, scenarios: list[Scenario], for_training: int) -> None
             )
 
 
-def _read_out(model: Model, scenarios: list[Scenario]) -> list[dict[str, Any]]:
+def _read_out(
+    model: Model, scenarios: list[Scenario], feeds: list[np.ndarray]
+) -> list[dict[str, Any]]:
     readout = []
     with virtual_port(feed=[], analysis=model) as (board, emulator):
-        for scenario in progress.track(scenarios, "Reading out"):
+        for scenario, feed in progress.track([*zip(scenarios, feeds, strict=True)], "Reading out"):
             board.save_settings(replace(board.settings(), nameplate=scenario.nameplate))
-            emulator.set_feed(scenario, scenario.sensor, align=True)
+            emulator.set_feed(feed, align=True)
             reading = describe(next(board.readings()), board.identity)
             readout.append({"truth": scenario.label, **reading})
     return readout

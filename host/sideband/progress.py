@@ -1,28 +1,29 @@
 """Progress bars on standard error: drawn for the command line, silent for Python callers."""
 
 from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
 
-_shown = ContextVar("shown", default=False)
+# While bars are shown: it takes down a bar that an error leaves open, before the error is printed.
+_open_bars: ContextVar[ExitStack | None] = ContextVar("open_bars", default=None)
 
 
 @contextmanager
-def shown(on: bool = True) -> Iterator[None]:
+def shown() -> Iterator[None]:
     """Draw the bars of everything that runs inside."""
-    token = _shown.set(on)
-    try:
+    with ExitStack() as bars:
+        bars.callback(_open_bars.set, _open_bars.get())
+        _open_bars.set(bars)
         yield
-    finally:
-        _shown.reset(token)
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield the items while a bar counts them. Bars inside this one are not drawn."""
-    if not _shown.get():
+    bars = _open_bars.get()
+    if bars is None:
         yield from items
         return
     from rich import progress
@@ -38,9 +39,11 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
         console=Console(stderr=True),
         redirect_stdout=False,
     )
-    _shown.set(False)
-    try:
-        with bar:
-            yield from bar.track(items, total=total, description=description)
-    finally:
-        _shown.set(True)
+    with bars.enter_context(ExitStack()) as this_bar:
+        this_bar.callback(_open_bars.set, bars)
+        _open_bars.set(None)
+        this_bar.enter_context(bar)
+        task = bar.add_task(description, total=total)
+        for item in items:
+            yield item
+            bar.advance(task)
