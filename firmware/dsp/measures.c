@@ -159,7 +159,7 @@ static void measure_lines(record_t *record) {
     measure_rotor(&sidebands, &speed, bars ? bars : USUAL_BARS, record);
     measure_shaft(&sidebands, &work->narrow, &speed, record);
     bool turning = record->slip >= 0.0f && record->slip < 0.9f;
-    if (work->narrow.blocks && work->setup->nameplate.bearing_balls && turning)
+    if (work->narrow.blocks && turning)
         measure_races(&work->narrow, &work->wide, work->setup, record);
     scale_for_training(record);
 }

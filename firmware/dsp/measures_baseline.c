@@ -12,31 +12,36 @@ static float share(float value, float low, float high) {
 
 static int32_t zone_of(float hz, float first_order, const record_t *record) {
     float zone = (hz / record->shaft_hz - first_order) / record->race_zone_orders;
-    return (int32_t)lesser(greater(0.0f, zone), RACE_ZONES - 1);
+    return rounded_down(lesser(greater(-2.0f, zone), RACE_ZONES + 1));
 }
 
-static float race_rise_db(const record_t *now, const record_t *then, bool inner) {
+static float race_rise_db(const record_t *now, const record_t *then, float to_amps_db, float moved,
+                          bool inner) {
     float hz = inner ? now->inner_race_hz : now->outer_race_hz;
-    float now_db = inner ? now->inner_race_db : now->outer_race_db;
+    float now_db = (inner ? now->inner_race_db : now->outer_race_db) + to_amps_db;
     float then_hz = inner ? then->inner_race_hz : then->outer_race_hz;
     float then_db = inner ? then->inner_race_db : then->outer_race_db;
     float first_order = inner ? then->inner_race_order : then->outer_race_order;
     if (!(hz > 0 && first_order > 0))
         return now_db - then_db;
     float moved_hz = hz * then->shaft_hz / now->shaft_hz;
-    float doubt_hz = 0.3f + hz * (now->slip_error + then->slip_error);
+    float doubt_hz = hz * (now->slip_error + then->slip_error);
+    doubt_hz += hz + now->supply_hz < NARROW_TOP_HZ ? 0.12f : 0.6f;
     bool suspect = race_explained(hz, now);
     if (fabsf(moved_hz - then_hz) < doubt_hz)
         return now_db - then_db - (suspect && now->shaft_rise_db > 0 ? now->shaft_rise_db : 0.0f);
-    if (suspect)
-        return NAN;
-    const float *ceilings_db = then->race_ceilings_db + inner * RACE_ZONES;
     int32_t zone = zone_of(lesser(hz, moved_hz) - doubt_hz, first_order, then);
     int32_t last = zone_of(greater(hz, moved_hz) + doubt_hz, first_order, then);
+    if (suspect || zone < -1 || last > RACE_ZONES)
+        return 0.0f;
+    const float *ceilings_db = then->race_ceilings_db + inner * RACE_ZONES;
+    zone = zone < 0 ? 0 : zone < RACE_ZONES ? zone : RACE_ZONES - 1;
     float ceiling_db = ceilings_db[zone];
-    while (zone++ < last)
+    while (++zone <= last && zone < RACE_ZONES)
         ceiling_db = greater(ceiling_db, ceilings_db[zone]);
-    return now_db - ceiling_db;
+    float rise_db = now_db - ceiling_db;
+    bool placed = RACE_ZONES * then->race_zone_orders < 0.1f * first_order;
+    return placed || moved < 0.5f || rise_db < WATCH_RISE_DB ? rise_db : NAN;
 }
 
 static phasor_t negative(const record_t *record, int32_t gains) {
@@ -44,14 +49,15 @@ static phasor_t negative(const record_t *record, int32_t gains) {
                       record->negative_im + (float)gains * record->zero_im};
 }
 
-static float negative_change(const record_t *now, const record_t *then, float growth) {
+static float negative_change(const record_t *now, const record_t *then, float growth,
+                             bool reloaded) {
     float by_current_rad = -logf(growth), by_slip_rad = 1.3f * (now->lag_rad - then->lag_rad);
     if (isnan(by_slip_rad))
         by_slip_rad = greater(lesser(3 * by_current_rad, 0.9f), -0.9f);
     float first = lesser(lesser(0.35f * by_current_rad, 0.75f * by_current_rad), by_slip_rad);
     float last = greater(greater(0.35f * by_current_rad, 0.75f * by_current_rad), by_slip_rad);
     float least = INFINITY;
-    for (int32_t step = -1; step < 9; step++) {
+    for (int32_t step = reloaded ? 0 : -1; step < 9; step++) {
         phasor_t turn = phasor_at((first + (last - first) * (float)step / 8) / TAU);
         phasor_t factor = step < 0 ? (phasor_t){1.0f, 0.0f} : scaled(turn, 1 / growth);
         for (int32_t gains = 0; gains < 2; gains++) {
@@ -87,9 +93,9 @@ void measures_compare(record_t *now, const record_t *then) {
     float slip_apart = then->slip >= 0 ? fabsf(now->slip - then->slip) : now->slip;
     if (same_poles && !(slip_apart * now->supply_hz > 50 * MAX_SLIP))
         now->shaft_rise_db = now->shaft_db - then->shaft_db + to_amps_db - ripple_db;
-    now->outer_race_rise_db = race_rise_db(now, then, false) + to_amps_db;
-    now->inner_race_rise_db = race_rise_db(now, then, true) + to_amps_db;
+    now->outer_race_rise_db = race_rise_db(now, then, to_amps_db, moved, false);
+    now->inner_race_rise_db = race_rise_db(now, then, to_amps_db, moved, true);
 
     if (now->channels == CHANNELS && then->channels == CHANNELS)
-        now->negative_change = negative_change(now, then, growth);
+        now->negative_change = negative_change(now, then, growth, timed && moved == 1.0f);
 }

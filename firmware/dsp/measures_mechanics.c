@@ -38,8 +38,8 @@ void measure_shaft(const sidebands_t *sidebands, const spectrum_t *narrow, const
         if (line.index && !(level_db(line.power) <= record->shaft_db)) {
             record->shaft_db = level_db(line.power);
             record->shaft_prominence_db = level_db(line.prominence);
-            if (record->lag_rad > 0)
-                record->shaft_torque = sidebands_along(sidebands, line.index, record->lag_rad);
+            float axis_rad = record->lag_rad > 0 ? record->lag_rad : USUAL_TORQUE_AXIS_RAD;
+            record->shaft_torque = sidebands_along(sidebands, line.index, axis_rad);
         }
     }
     if (narrow->blocks && supply_hz / record->pole_pairs > spectrum_top_hz(spectrum)) {
@@ -108,8 +108,9 @@ static race_t find_race(const spectrum_t *narrow, const spectrum_t *wide, float 
             float lower_hz = fabsf(hz - supply_hz);
             spectrum_line_t lower =
                 spectrum_highest(spectrum, lower_hz - reach_hz, lower_hz + reach_hz);
+            if (lower_hz > supply_hz / 2 && lower.power <= 0.1f * upper->power)
+                continue;
             float score = upper->power * (race_explained(hz, record) ? 1.0f : 1000.0f);
-            score *= lower.power > 0.1f * upper->power ? 100.0f : 1.0f;
             if (score > best)
                 best = score,
                 found = (race_t){hz, pair_db(upper, spectrum), level_db(upper->prominence)};
@@ -123,6 +124,8 @@ void measure_races(const spectrum_t *narrow, const spectrum_t *wide, const analy
     float given = setup->nameplate.bearing_ratio, ratio = given ? given : USUAL_BEARING_RATIO;
     float doubt = given ? BEARING_SKID : BEARING_RATIO_DOUBT,
           half = setup->nameplate.bearing_balls / 2;
+    if (!half)
+        half = ANY_BEARING_BALLS / 2, ratio = doubt = ANY_BEARING_DOUBT;
     record->outer_race_order = half * (1 - ratio - doubt);
     record->inner_race_order = half * (1 + ratio - doubt);
     record->race_zone_orders = 2 * half * doubt / RACE_ZONES;

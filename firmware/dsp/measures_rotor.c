@@ -28,7 +28,7 @@ static weight_t weigh(const rotor_t *rotor, const spectrum_line_t *line, float s
     slip_hz = greater(slip_hz, 1e-3f);
     float least = slip_hz / record->rated_slip_hz, most = least;
     if (!(record->rated_slip_hz > 0)) {
-        least = lesser(slip_hz / MAX_RATED_SLIP_HZ, 1.0f), most = 1.0f;
+        least = lesser(slip_hz / MAX_RATED_SLIP_HZ, 1.0f), most = 1.0f / speed->flux;
         if (record->current_ratio > 0)
             most = greater(least, speed->most_load), least = greater(least, speed->least_load);
     } else if (record->current_ratio > 0) {
@@ -47,7 +47,8 @@ static weight_t weigh(const rotor_t *rotor, const spectrum_line_t *line, float s
 
 static float swing(const rotor_t *rotor, const spectrum_line_t *line) {
     const record_t *record = rotor->record;
-    float axis_rad = record->lag_rad > 0 ? record->lag_rad - 0.35f * record->load : 0.45f;
+    float axis_rad =
+        record->lag_rad > 0 ? record->lag_rad - 0.35f * record->load : USUAL_SWING_AXIS_RAD;
     return sidebands_along(rotor->sidebands, line->index, axis_rad);
 }
 

@@ -51,7 +51,8 @@ static void read_nameplate(const analysis_setup_t *setup, speed_t *speed, record
     speed->high_hz = (1 + RATED_SLIP_TOLERANCE) * rated / flux;
     if (record->current_ratio > 0) {
         speed->low_hz = speed->least_load * rated, speed->high_hz = speed->most_load * rated;
-        float load = greater(load_at(ratio, USUAL_MAGNETISING, flux), speed->most_load / 4);
+        float usual = lesser(0.25f + 0.11f * rated, 0.6f);
+        float load = greater(load_at(ratio, usual, flux), speed->most_load / 4);
         record->nameplate_slip = load * rated / supply_hz;
     }
 }

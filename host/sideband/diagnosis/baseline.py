@@ -53,16 +53,16 @@ def compared(now: Record, then: Record) -> Record:
     ripple_db = k.TORQUE_RIPPLE_DB * moved
     if not (timed and now.rated_slip_hz > 0):
         now.pair_rise_db = now.pair_db - then.pair_db + min(to_amps_db, 0) - ripple_db
-    if then.shaft_torque <= 1:
+    if not math.isnan(then.shaft_torque):
         ripple_db *= _share(then.shaft_torque, 0.4, 0.65)
     slip_apart = abs(now.slip - then.slip) if then.slip >= 0 else now.slip
     if now.pole_pairs == then.pole_pairs and not slip_apart * now.supply_hz > 50 * k.MAX_SLIP:
         now.shaft_rise_db = now.shaft_db - then.shaft_db + to_amps_db - ripple_db
-    now.outer_race_rise_db = _race_rise_db(now, then, inner=False) + to_amps_db
-    now.inner_race_rise_db = _race_rise_db(now, then, inner=True) + to_amps_db
+    now.outer_race_rise_db = _race_rise_db(now, then, to_amps_db, moved, inner=False)
+    now.inner_race_rise_db = _race_rise_db(now, then, to_amps_db, moved, inner=True)
 
     if now.channels == then.channels == 3:
-        now.negative_change = _negative_change(now, then, growth)
+        now.negative_change = _negative_change(now, then, growth, timed and moved == 1)
     return now
 
 
@@ -72,31 +72,33 @@ def _race(record: Record, inner: bool) -> tuple[float, float, float]:
     return record.outer_race_hz, record.outer_race_db, record.outer_race_order
 
 
-def _race_rise_db(now: Record, then: Record, inner: bool) -> float:
+def _race_rise_db(now: Record, then: Record, to_amps_db: float, moved: float, inner: bool) -> float:
     """Over the same line, moved with the shaft, or else over all that the baseline had there."""
     (hz, level_db, _), (then_hz, then_db, first_order) = _race(now, inner), _race(then, inner)
+    level_db += to_amps_db
     if not (hz > 0 and first_order > 0):
         return level_db - then_db
     moved_hz = hz * then.shaft_hz / now.shaft_hz
-    doubt_hz = 0.3 + hz * (now.slip_error + then.slip_error)
+    doubt_hz = hz * (now.slip_error + then.slip_error)
+    doubt_hz += 0.12 if hz + now.supply_hz < k.NARROW_TOP_HZ else 0.6
     suspect = explained(hz, now)
     if abs(moved_hz - then_hz) < doubt_hz:
         return level_db - then_db - (now.shaft_rise_db if suspect and now.shaft_rise_db > 0 else 0)
-    if suspect:
-        return math.nan
     # A drive's own lines stay where they are, so look at both places.
     first, last = (
-        min(
-            max(math.floor((at / then.shaft_hz - first_order) / then.race_zone_orders), 0),
-            k.RACE_ZONES - 1,
-        )
-        + inner * k.RACE_ZONES
+        math.floor((at / then.shaft_hz - first_order) / then.race_zone_orders)
         for at in (min(hz, moved_hz) - doubt_hz, max(hz, moved_hz) + doubt_hz)
     )
-    return level_db - max(then.race_ceilings_db[first : last + 1])
+    if suspect or first < -1 or last > k.RACE_ZONES:
+        return 0
+    ceilings_db = then.race_ceilings_db[inner * k.RACE_ZONES :][: k.RACE_ZONES]
+    rise_db = level_db - max(ceilings_db[min(max(first, 0), k.RACE_ZONES - 1) : max(last, 0) + 1])
+    # At another load a motor shows other small lines. Only the bearing's geometry tells them apart.
+    placed = k.RACE_ZONES * then.race_zone_orders < 0.1 * first_order
+    return rise_db if placed or moved < 0.5 or rise_db < k.WATCH_RISE_DB else math.nan
 
 
-def _negative_change(now: Record, then: Record, growth: float) -> float:
+def _negative_change(now: Record, then: Record, growth: float, reloaded: bool) -> float:
     """The distance from all that load can make of the baseline's negative sequence.
 
     The supply's unbalance drives a fixed current, whose share shrinks and turns as the load grows.
@@ -107,7 +109,9 @@ def _negative_change(now: Record, then: Record, growth: float) -> float:
         by_slip_rad = max(min(3 * by_current_rad, 0.9), -0.9)
     ends = (0.35 * by_current_rad, 0.75 * by_current_rad, by_slip_rad)
     turns = [min(ends) + (max(ends) - min(ends)) * step / 8 for step in range(9)]
-    factors = [1, *(cmath.exp(1j * turn) / growth for turn in turns)]
+    factors = [cmath.exp(1j * turn) / growth for turn in turns]
+    if not reloaded:
+        factors.append(1)
     return min(
         abs(_negative(now, gains) - _negative(then, gains) * factor)
         for gains in (0, 1)

@@ -51,10 +51,15 @@ MIN_INFERRED_SHAFT_POWER = 5e-7  # a fainter line cannot tell the number of pole
 USUAL_BEARING_RATIO = 0.21
 BEARING_RATIO_DOUBT = 0.09
 BEARING_SKID = 0.015  # the doubt that is left where the ratio is given
+ANY_BEARING_BALLS = 10.0  # with this doubt, the bands hold the lines of 6 to 12 balls
+ANY_BEARING_DOUBT = 0.27
 RACE_ZONES = 8  # parts of a race's band, in each of which a record keeps the highest level
 MIN_PAIR_HZ = 5.5  # loads swing below this
-SWING_SHAPE = 0.2
+SWING_SHAPE = 0.2  # a line less like a swing than this has a rotor's shape
+USUAL_SWING_AXIS_RAD = 0.45  # from the current's phasor, where the load is not known
+USUAL_TORQUE_AXIS_RAD = 1.25  # the same, at the shaft frequency
 
+WATCH_RISE_DB = 4.2  # a sound motor's shaft line wanders by up to 4 dB
 TORQUE_RIPPLE_DB = 4.5  # what load alone can add to a shaft line that torque ripple makes
 
 # Episodes of unbalance

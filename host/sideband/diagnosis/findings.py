@@ -116,6 +116,10 @@ def _evidence(
         evidence["customary_grade"] = next(
             text for top, text in _GRADES if record.rotor_db - 3 < top
         )
+    if name == "mechanical" and (
+        math.isnan(record.pair_rise_db) or abs(record.pair_hz - record.shaft_hz) < 0.5
+    ):
+        evidence = {key: value for key, value in evidence.items() if "pair" not in key}
     if name == "stator" and record.negative > 0:
         angle_rad = math.atan2(record.negative_im, record.negative_re)
         evidence["negative_angle_deg"] = round(math.degrees(angle_rad), 1)
@@ -163,6 +167,7 @@ def _power_quality(record: Record, rms_amps: tuple[float, ...]) -> dict[str, Any
     unbalance = max(abs(rms - mean) for rms in rms_amps) / mean if mean else math.nan
     orders = {n: _known(getattr(record, f"harmonic_{n}")) for n in (3, 5, 7, 11, 13)}
     return {
+        "unit": "A",
         "rms_amps": [_known(rms) for rms in rms_amps],
         "unbalance": _known(unbalance) if len(rms_amps) == 3 else None,
         "negative_sequence": _known(record.negative),

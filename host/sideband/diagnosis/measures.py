@@ -64,7 +64,7 @@ def measure_window(
     if sidebands:
         measure_rotor(sidebands, speed, plate.rotor_bars or k.USUAL_BARS, record)
         measure_shaft(sidebands, result.narrow, speed, record)
-    if result.narrow and plate.bearing_balls and 0 <= record.slip < 0.9:
+    if result.narrow and 0 <= record.slip < 0.9:
         measure_races(result.narrow, wide, plate, record)
     _scale_for_training(record)
     return result

@@ -28,8 +28,8 @@ def measure_shaft(
         if line and not decibels(line.power) <= record.shaft_db:
             record.shaft_db = decibels(line.power)
             record.shaft_prominence_db = decibels(line.prominence)
-            if record.lag_rad > 0:
-                record.shaft_torque = sidebands.along(line.index, record.lag_rad)
+            axis_rad = record.lag_rad if record.lag_rad > 0 else k.USUAL_TORQUE_AXIS_RAD
+            record.shaft_torque = sidebands.along(line.index, axis_rad)
 
     # A two-pole motor on a fast drive: the line lies beyond the baseband.
     if narrow and speed.pole_pairs and record.supply_hz / speed.pole_pairs > spectrum.top_hz:
@@ -72,7 +72,9 @@ def measure_races(narrow: Spectrum, wide: Spectrum, plate: Nameplate, record: Re
     """A ball passes a place on the outer race balls / 2 x (1 - ratio) times a turn."""
     ratio = plate.bearing_ratio or k.USUAL_BEARING_RATIO
     doubt = k.BEARING_SKID if plate.bearing_ratio else k.BEARING_RATIO_DOUBT
-    half = (plate.bearing_balls or 0) / 2
+    half = (plate.bearing_balls or k.ANY_BEARING_BALLS) / 2
+    if not plate.bearing_balls:
+        ratio = doubt = k.ANY_BEARING_DOUBT
     orders = half * (1 - ratio - doubt), half * (1 + ratio - doubt)
     record.outer_race_order, record.inner_race_order = orders
     record.race_zone_orders = 2 * half * doubt / k.RACE_ZONES
@@ -122,8 +124,9 @@ def _race(
                 continue
             lower_hz = abs(hz - supply_hz)
             lower = spectrum.highest(lower_hz - reach_hz, lower_hz + reach_hz)
-            backed = lower and lower.power > 0.1 * upper.power
-            score = upper.power * (1 if explained(hz, record) else 1000) * (100 if backed else 1)
+            if lower_hz > supply_hz / 2 and not (lower and lower.power > 0.1 * upper.power):
+                continue  # a sideband with no twin; near DC the motor itself damps the twin
+            score = upper.power * (1 if explained(hz, record) else 1000)
             if score > best:
                 best, found = score, (hz, _level_db(upper, spectrum), decibels(upper.prominence))
     return found

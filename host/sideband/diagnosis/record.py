@@ -138,7 +138,8 @@ class Record:
     @classmethod
     def from_array(cls, values: np.ndarray) -> Self:
         numbers = values.tolist()
-        return cls(*numbers[: len(FIELDS)], tuple(numbers[len(FIELDS) :]))  # type: ignore[misc]
+        scalars = dict(zip(FIELDS, numbers, strict=False))
+        return cls(**scalars, race_ceilings_db=tuple(numbers[len(FIELDS) :]))
 
 
 FIELDS = tuple(item.name for item in fields(Record))[:-1]  # those that hold one number

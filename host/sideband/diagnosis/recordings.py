@@ -108,4 +108,5 @@ def diagnose(
     assumptions = found.assumptions
     if len(recording.samples) == 2:
         assumptions = [*assumptions, "two phases were given: the third is minus their sum"]
-    return replace(found, assumptions=assumptions, charts=charts(measured))
+    quality = found.power_quality | {"unit": recording.unit}
+    return replace(found, assumptions=assumptions, power_quality=quality, charts=charts(measured))

@@ -20,7 +20,7 @@ def _weigh(
     slip_hz = max(slip_hz, 1e-3)
     least = most = slip_hz / record.rated_slip_hz
     if not record.rated_slip_hz > 0:
-        least, most = min(slip_hz / k.MAX_RATED_SLIP_HZ, 1), 1
+        least, most = min(slip_hz / k.MAX_RATED_SLIP_HZ, 1), 1 / speed.flux
         if record.current_ratio > 0:
             least, most = max(least, speed.least_load), max(least, speed.most_load)
     elif record.current_ratio > 0:  # the current may contradict the nameplate's speed
@@ -44,7 +44,7 @@ def _weigh(
 def _swing(sidebands: Sidebands, line: Line, record: Record) -> float:
     """A swinging load moves the current's phasor to and fro along the voltage's. A broken bar
     moves it in a circle, or across the voltage's where the speed gives way."""
-    axis_rad = record.lag_rad - 0.35 * record.load if record.lag_rad > 0 else 0.45
+    axis_rad = record.lag_rad - 0.35 * record.load if record.lag_rad > 0 else k.USUAL_SWING_AXIS_RAD
     return sidebands.along(line.index, axis_rad)
 
 

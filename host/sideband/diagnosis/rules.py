@@ -65,7 +65,7 @@ def missing(name: str) -> Test:
 WATCH_BARS, ALARM_BARS = 0.55, 1.4
 WATCH_NEGATIVE, ALARM_NEGATIVE = 0.048, 0.15  # 0.3 % of voltage unbalance and the sensors reach 4 %
 WATCH_CHANGE, ALARM_CHANGE = 0.03, 0.08
-WATCH_RISE_DB, ALARM_RISE_DB = 4.2, 10.0  # a sound motor's shaft line wanders by up to 4 dB
+WATCH_RISE_DB, ALARM_RISE_DB = k.WATCH_RISE_DB, 10.0
 
 OK, WATCH, ALARM, UNKNOWN = Status.OK, Status.WATCH, Status.ALARM, Status.UNKNOWN
 ROTOR, STATOR, MECHANICAL, BEARING = ((name,) for name in FINDINGS)
@@ -198,6 +198,10 @@ _DOUBTS = (
         "no_bearing_lines",
         missing("outer_race_rise_db"),
         missing("inner_race_rise_db"),
+    ),
+    *(
+        _rule(BEARING, UNKNOWN, "new_line", missing(f"{race}_rise_db"), at_least(f"{race}_hz", 0))
+        for race in ("outer_race", "inner_race")
     ),
 )
 

@@ -74,7 +74,7 @@ def _read_nameplate(plate: Nameplate, record: Record) -> Speed:
         speed.high_hz = (1 + k.RATED_SLIP_TOLERANCE) * rated / speed.flux
         if record.current_ratio > 0:
             speed.low_hz, speed.high_hz = speed.least_load * rated, speed.most_load * rated
-            load = _load(record.current_ratio, k.USUAL_MAGNETISING, speed.flux)
+            load = _load(record.current_ratio, min(0.25 + 0.11 * rated, 0.6), speed.flux)
             record.nameplate_slip = max(load, speed.most_load / 4) * rated / supply_hz
     return speed
 

@@ -144,11 +144,11 @@ WORDING: dict[str, tuple[str, str]] = {
     # Shaft and bearing
     "shaft_rose": (
         "the sidebands at the shaft frequency ({shaft_hz:.2f} Hz) have risen by at least "
-        "{shaft_rise_db:.0f} dB from the baseline, to {shaft_db:.0f} dB",
+        "{shaft_rise_db:.1f} dB from the baseline, to {shaft_db:.0f} dB",
         _ALIGN,
     ),
     "pair_rose": (
-        "a pair of sidebands {pair_hz:.2f} Hz from the supply stands at least {pair_rise_db:.0f} "
+        "a pair of sidebands {pair_hz:.2f} Hz from the supply stands at least {pair_rise_db:.1f} "
         "dB above any in the baseline, at {pair_db:.0f} dB",
         _ALIGN,
     ),
@@ -175,9 +175,12 @@ WORDING: dict[str, tuple[str, str]] = {
         "Give --poles, and record both for 10 s or more.",
     ),
     "no_bearing_lines": (
-        "the bearing's lines cannot be placed without its ball count and the speed, or lie "
-        "beyond 400 Hz",
-        "Give --bearing-balls and the nameplate, or measure vibration.",
+        "the bearing's lines cannot be placed: that needs the speed, here and in the baseline",
+        "Give the nameplate or --rpm, and record 10 s or more at 2 kHz or more.",
+    ),
+    "new_line": (
+        "a line that the baseline lacks lies where a bearing's could, but the load differs too",
+        "Record at the baseline's load, or give --bearing-balls and --bearing-ratio.",
     ),
     "shaft_unchanged": ("the shaft's sidebands have not risen from the baseline", _NOTHING),
     "bearing_unchanged": (
