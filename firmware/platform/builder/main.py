@@ -43,7 +43,7 @@ def step(title: str | None) -> Callable[[Callable[[str, list[str]], None]], Any]
         @functools.wraps(function)
         def run(target: list[Any], source: list[Any], env: Any) -> int:
             try:
-                function(target[0].abspath, [node.abspath for node in source])
+                function(target[0].get_abspath(), [node.abspath for node in source])
             except SidebandError as error:
                 print(f"Error: {error}", file=sys.stderr)
                 return 1
