@@ -14,6 +14,7 @@ _EXPORTS = {
     "read_blocks": "sideband.recordings",
     "read_recording": "sideband.recordings",
     "write_recording": "sideband.recordings",
+    "FeatureTransformer": "sideband.features.transformer",
     "simulate": "sideband.simulator",
     "Nameplate": "sideband.nameplate",
     "collect": "sideband.device.collect",
