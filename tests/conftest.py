@@ -45,3 +45,41 @@ def sideband():
 def new_virtual_board(tmp_path_factory, monkeypatch):
     """`--port virtual` remembers its settings: give each test a board of its own."""
     monkeypatch.setenv("SIDEBAND_VIRTUAL_HOME", str(tmp_path_factory.mktemp("virtual")))
+
+
+@pytest.fixture(scope="session")
+def motors(tmp_path_factory):
+    """A data set of simulated motors, 2 s each."""
+    from sideband import simulate
+
+    folder = tmp_path_factory.mktemp("motors")
+    return simulate(folder, motors=8, classes=["healthy", "broken_bars"], severity=None, seed=7)
+
+
+@pytest.fixture(scope="session")
+def model_of(motors):
+    """Fit a classifier on the peaks of those motors, with no search."""
+    import numpy as np
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    from sideband.compiler import lower
+    from sideband.features import Peaks
+    from sideband.model import Envelope, Model
+
+    windows = [Peaks().measure(entry.load(), entry.nameplate)[0] for entry in motors.entries]
+    rows = np.concatenate([window.rows for window in windows]).astype(float)
+
+    def fit(classifier):
+        labels = np.repeat([entry.label for entry in motors.entries], 3)
+        graph = lower(make_pipeline(StandardScaler(), classifier).fit(rows, labels))
+        return Model(Peaks(), graph, Envelope.learned_from(windows), {"simulated": True})
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def network(model_of):
+    from sklearn.neural_network import MLPClassifier
+
+    return model_of(MLPClassifier((10,), solver="lbfgs", alpha=3, max_iter=2000, random_state=0))

@@ -7,7 +7,7 @@ from typing import Any
 _EXPORTS = {
     "compile_model": "sideband.compiler",
     "Recording": "sideband.recordings",
-    "diagnose": "sideband.diagnosis",
+    "diagnose": "sideband.diagnosis.survey",
     "SidebandError": "sideband.errors",
     "inspect_file": "sideband.recordings",
     "open_dataset": "sideband.recordings",

@@ -17,7 +17,7 @@ from sideband.device.export import Export, export
 from sideband.device.readout import describe
 from sideband.device.sources import default_analysis
 from sideband.device.verify import Verification, verify
-from sideband.device.virtual_port import virtual_port
+from sideband.device.virtual_port import play, virtual_port
 from sideband.errors import InputError
 from sideband.model import Model
 from sideband.simulator import LABELS, Scenario, random_scenario, run
@@ -107,7 +107,7 @@ def _read_out(
     with virtual_port(feed=[], analysis=model) as (board, emulator):
         for scenario, feed in progress.track([*zip(scenarios, feeds, strict=True)], "Reading out"):
             board.save_settings(replace(board.settings(), nameplate=scenario.nameplate))
-            emulator.set_feed(feed, align=True)
+            play(board, emulator, feed)
             reading = describe(next(board.readings()), board.identity)
             readout.append({"truth": scenario.label, **reading})
     return readout

@@ -67,6 +67,12 @@ def _sensor_for(calibration: Calibration) -> Sensor:
     return replace(Sensor().behind_transformer(ratio), calibration=calibration)
 
 
+def play(board: Board, emulator: VirtualBoard, feed: Feed, sensor: Sensor | None = None) -> None:
+    """Change the feed. The next capture, stream or live window begins with its first sample."""
+    emulator.set_feed(feed, sensor)
+    list(board.stream(0))  # restarts the sampler, and the feed with it
+
+
 @contextmanager
 def virtual_port(
     board_id: str | None = None,
@@ -94,7 +100,7 @@ def virtual_port(
             one_phase = isinstance(source, Recording) and len(source.samples) == 1
             if one_phase:
                 client.save_settings(replace(settings, channels=1))
-            emulator.set_feed(source, _sensor_for(settings.calibration), align=True)
+            play(client, emulator, source, _sensor_for(settings.calibration))
             yield client, emulator
             if one_phase:
                 client.save_settings(replace(client.settings(), channels=settings.channels))

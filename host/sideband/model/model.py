@@ -34,6 +34,7 @@ from sideband.nameplate import Nameplate
 from sideband.recordings import Recording
 
 HEALTHY_NAMES = ("healthy", "normal", "ok", "good", "aligned", "baseline", "no_fault", "no fault")
+_ROUNDING = 1e-5  # what float32 can do to a feature on its way through an FFT
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,20 +173,29 @@ class Model:
         return steps or not self.graph.has_proba or self.graph.precision != "exact"
 
     def compare(self, board: Outcome, host: Outcome) -> Difference:
+        differs = (board.status, board.reason, board.label) != (
+            host.status,
+            host.reason,
+            host.label,
+        )
         if board.values.shape != host.values.shape:
             return Difference(True, math.inf, math.inf)
+        if host.reason in (Reason.STOPPED, Reason.DEAD_CHANNEL):
+            return Difference(differs, 0.0)  # the spectrum of a constant is all rounding
         features, scores, shares = self.unpack(board)
         host_features, host_scores, host_shares = self.unpack(host)
         used = list(self.graph.used_features)
         error = relative_error(features[:, used], host_features[:, used])
         reordered = host.tied and error > FEATURE_TOLERANCE
-        stepped = self._has_steps and relative_error(scores, host_scores) > PROBABILITY_TOLERANCE
-        if reordered or stepped:  # either side's features may be right, so score the board's
+        magnified = relative_error(scores, host_scores) > PROBABILITY_TOLERANCE and (
+            self._has_steps or 0 < error <= _ROUNDING
+        )
+        if reordered or magnified:  # either side's features may be right, so score the board's
             host_scores = self.score(features)
             host_shares = host_scores.mean(axis=0)
         return Difference(
-            (board.status, board.reason, board.label) != (host.status, host.reason, host.label),
+            differs,
             0.0 if reordered else error,
             max(relative_error(scores, host_scores), relative_error(shares, host_shares)),
-            reordered or stepped,
+            reordered or magnified,
         )

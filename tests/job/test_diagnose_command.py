@@ -1,0 +1,110 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sideband import Recording, diagnose
+from sideband.diagnosis import trend
+from sideband.recordings import write_recording
+from sideband.simulator import random_scenario, record
+
+
+@pytest.fixture(scope="module")
+def motor():
+    return random_scenario(3, "healthy", load=0.9)
+
+
+@pytest.fixture(scope="module")
+def sound(motor):
+    return record(motor, 30, 1000)
+
+
+@pytest.fixture(scope="module")
+def broken(motor):
+    return record(motor.with_fault("broken_bars", 3), 30, 1000)
+
+
+@pytest.fixture
+def run(sideband, motor, tmp_path):
+    plate = [f"--{key.replace('_', '-')}={value}" for key, value in motor.nameplate.given.items()]
+
+    def diagnose_file(recording, *options, name="motor.npz"):
+        write_recording(tmp_path / name, recording)
+        return sideband("diagnose", tmp_path / name, *plate, *options)
+
+    return diagnose_file
+
+
+def test_the_exit_status_tells_ok_alarm_and_nothing_judged_apart(run, sound, broken):
+    stopped = replace(sound, samples=sound.samples * 0)
+    results = [run(each) for each in (sound, broken, stopped)]
+    assert [result.exit_code for result in results] == [0, 1, 3]
+    assert results[1].stdout.startswith("Alarm: rotor.")
+    assert "These currents are simulated." in results[1].stdout
+
+
+def test_a_stalled_logger_is_unknown_and_not_bad_input(run, sound):
+    stalled = replace(sound, samples=np.repeat(sound.samples[:, ::40], 40, axis=1))
+    result = run(stalled, "--json", name="stalled.csv")
+    rotor = json.loads(result.stdout)["findings"]["rotor"]
+    assert (result.exit_code, rotor["state"]) == (3, "unknown")
+    assert "stalled" in rotor["reason"]
+
+
+def test_the_report_stands_alone_and_keeps_a_files_name_as_text(run, broken, tmp_path):
+    run(broken, "--report", tmp_path / "report.html", name="a&b {{7}}.npz")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "a&amp;b {{7}}.npz" in page
+    assert page.index("Alarm: rotor.") < page.index("<img")
+    assert page.count("src=") == page.count('src="data:') > 1
+
+
+def test_a_report_never_takes_the_place_of_a_recording(run, sound, tmp_path):
+    assert "must end in .html" in run(sound, "--report", tmp_path / "motor.npz").stderr
+
+
+def test_a_board_gives_its_nameplate_and_the_files_findings(sideband, run, motor, broken, tmp_path):
+    on_file = json.loads(run(broken.windows(8)[0], "--json").stdout)
+    sideband("configure", "--port", "virtual", "--poles", motor.nameplate.poles)
+    result = sideband("diagnose", "--port", "virtual", "--feed", tmp_path / "motor.npz", "--json")
+    found = json.loads(result.stdout)
+    assert (found["source"], found["nameplate"]) == ("virtual", {"poles": motor.nameplate.poles})
+    assert found["findings"]["rotor"]["state"] in ("watch", "alarm")
+    assert found["supply_hz"] == pytest.approx(on_file["supply_hz"], abs=0.01)
+
+
+def test_a_long_recording_gives_a_trend_and_not_an_average(motor, sound, broken, tmp_path):
+    pieces = [sound.samples] * 4 + [broken.samples, broken.samples]
+    survey = diagnose(Recording(np.hstack(pieces), 1000), motor.nameplate)
+    states = [point["findings"]["rotor"]["state"] for point in survey.to_dict()["trend"]]
+    assert states == ["ok"] * 4 + ["alarm"] * 2
+    assert survey.state == "alarm"
+    assert survey.findings["rotor"].reason.endswith("(in 2 of 6 windows, from 0:02:00)")
+    assert sum(bool(window.diagnosis.charts) for window in survey.trend) == 2
+    survey.write_report(tmp_path / "trend.html")
+    assert "Over time" in (tmp_path / "trend.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "state"),
+    [
+        ("..x....", "ok"),
+        ("..xx...", "alarm"),
+        ("..x-x..", "alarm"),
+        ("......x", "alarm"),
+        (".x.", "alarm"),
+        (".????..", "unknown"),
+        (".----..", "ok"),
+        ("--", "stopped"),
+    ],
+)
+def test_windows_add_up_to_what_persists(motor, sound, broken, pattern, state):
+    noise = replace(sound, samples=np.random.default_rng(0).normal(size=sound.samples.shape))
+    kinds = {".": sound, "x": broken, "?": noise, "-": replace(sound, samples=sound.samples * 0)}
+    found = {key: diagnose(kinds[key], motor.nameplate) for key in set(pattern)}
+    summary = trend.summary(trend.windows_of(found[key] for key in pattern))
+    assert summary.state == state
+    assert any("lone windows (0:01:00)" in text for text in summary.assumptions) == (
+        pattern == "..x...."
+    )
