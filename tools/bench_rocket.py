@@ -14,20 +14,6 @@ import numpy as np
 from sideband.features.rocket import Kernels
 
 
-def plain_rocket(kernels: Kernels, series: np.ndarray) -> np.ndarray:
-    """The published definition, with no care for speed."""
-    scaled = (series - series.mean()) / series.std()
-    features = []
-    for weights, bias, (length, dilation, padding) in zip(
-        kernels.weights, kernels.biases, kernels.shapes, strict=True
-    ):
-        spread = np.zeros((length - 1) * dilation + 1)
-        spread[::dilation] = weights[:length]
-        outputs = np.correlate(np.pad(scaled, padding), spread) + bias
-        features += [np.mean(outputs > 0), outputs.max()]
-    return np.array(features)
-
-
 def _best_seconds(work: Callable[[], object]) -> float:
     times = []
     for _ in range(3):

@@ -24,10 +24,9 @@ static inline __attribute__((always_inline)) void tapered_means(const float *sam
                                                                 int count, float *means) {
     for (int i = 0; i < count; i++)
         means[i] = 0.0f;
-    /* Short runs keep the rounding errors of long sums out of the odd moments. */
-    for (int start = 0; start < SPECTRAL_LENGTH; start += 32) {
+    for (int start = 0; start < SPECTRAL_LENGTH; start += SIDEBANDS_RUN) {
         float run[SUMS] = {0.0f};
-        for (int at = start; at < start + 32 && at < SPECTRAL_LENGTH; at++) {
+        for (int at = start; at < start + SIDEBANDS_RUN && at < SPECTRAL_LENGTH; at++) {
             int mirror = SPECTRAL_LENGTH - 1 - at;
             float weight = spectral_fft.window[at < mirror ? at : mirror];
             float x = samples[at] - centre, square = x * x, size = __builtin_fabsf(x);

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bench_chain
+import bench_features
 from sideband.analysis import Reason, relative_error
 from sideband.features import from_settings
 from sideband.features.host_build import DRIVER, HostBuild, chip_build, driver_result, setup_words
@@ -87,6 +88,10 @@ def test_the_chip_agrees_with_the_host_and_skips_unused_columns(motor, setup):
     assert (found.supply_hz, found.rms_amps) == (expected.supply_hz, expected.rms_amps)
     np.testing.assert_allclose(found.rows[:, used], expected.rows[:, used], rtol=3e-7)
     assert run.profile["periodogram_add"].calls == 3
+
+
+def test_the_180_peaks_agree_on_the_chip():
+    assert bench_features.cost("peaks_acf")["error"] < 1e-4
 
 
 def test_a_verdict_meets_its_budget_against_the_stock_chain():

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bench_rocket import plain_rocket
 from sideband.analysis import Reason
 from sideband.errors import InputError
 from sideband.features.band_statistics import BandStatistics
@@ -70,15 +69,30 @@ def test_bands_follow_the_supply_of_a_current(lines, measure):
     assert found[1] > 100 * found[6]
 
 
+def plain_rocket(kernels, series, threshold=0.0):
+    """The published definition, with no care for speed."""
+    scaled = (series - series.mean()) / series.std()
+    features = []
+    for weights, bias, (length, dilation, padding) in zip(
+        kernels.weights, kernels.biases, kernels.shapes, strict=True
+    ):
+        spread = np.zeros((length - 1) * dilation + 1)
+        spread[::dilation] = weights[:length]
+        outputs = np.correlate(np.pad(scaled, padding), spread) + bias
+        features += [np.mean(outputs > threshold), outputs.max()]
+    return np.array(features)
+
+
 @pytest.mark.parametrize("length", [21, 410])
 def test_rocket_is_its_definition(length):
     series = np.random.default_rng(length).standard_normal(length).cumsum()
     kernels = Kernels.random(200, length, seed=1)
     found, expected = kernels.apply(series), plain_rocket(kernels, series)
     np.testing.assert_allclose(found[1::2], expected[1::2], atol=1e-5)
-    # An output very near zero counts in part.
-    outputs = length + 2 * kernels.shapes[:, 2] - (kernels.shapes[:, 0] - 1) * kernels.shapes[:, 1]
-    assert (np.abs(found[::2] - expected[::2]) * outputs).mean() < 0.2
+    # An output within 1/64 of zero counts in part.
+    least, most = (plain_rocket(kernels, series, edge)[::2] for edge in (1 / 64, -1 / 64))
+    assert (least - 1e-4 <= found[::2]).all()
+    assert (found[::2] <= most + 1e-4).all()
 
 
 def test_rockets_kernels_are_drawn_as_published():
@@ -97,3 +111,5 @@ def test_what_the_board_cannot_run_is_refused():
         Rocket(signal="vibration").c_code([0])
     with pytest.raises(InputError, match="32,000 bytes more RAM"):
         Rocket(kernels=10_000).c_code([0])
+    with pytest.raises(InputError, match="time for 1,016 kernels"):
+        Rocket(sensor="each").c_code(range(12_000))

@@ -9,16 +9,19 @@ import numpy as np
 
 from sideband import ctext
 from sideband.analysis import CCode
+from sideband.errors import InputError
 from sideband.features.sensor_spectrum import SensorSpectrum
 from sideband.features.spectral import Window, check_whole
 
 LENGTHS = (7, 9, 11)
 # Outputs are counted as integers of this many fractional bits.
 FRACTION_BITS = 20
-# An output within 2^-8 of zero counts as partly positive, so that rounding cannot flip a count.
-RAMP_BITS = 12
+# An output within 2^-6 of zero counts as partly positive, so that rounding cannot flip a count.
+RAMP_BITS = 14
 # A flat series is not blown up into its own rounding errors.
 LEAST_SPREAD = 1e-3
+# Kernels times bins. The board takes about 2 s for these, and its watchdog may bite after 4.
+MAX_BOARD_OUTPUTS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,12 @@ class Rocket(SensorSpectrum):
 
     def c_code(self, used: Sequence[int]) -> CCode:
         kernels, kept = self._kernels, np.unique(self.used_of_spectrum(used) // 2)
+        spectra = len(self.names) // len(self.spectrum_names)
+        if len(kept) > (most := MAX_BOARD_OUTPUTS // (spectra * self.fft.bins)):
+            raise InputError(
+                f"the board has time for {most:,} kernels on these spectra, and the model reads "
+                f"{len(kept):,}: use fewer, a shorter window, or the sum of the sensors"
+            )
         biases, weights = kernels.biases[kept] * 2**FRACTION_BITS, kernels.weights[kept]
         shapes = np.column_stack([kept, kernels.shapes[kept]]).astype(np.uint16)
         numbers = np.column_stack([biases, weights])[np.arange(12) <= shapes[:, 1:2]]

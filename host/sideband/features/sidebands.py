@@ -29,6 +29,8 @@ _RATIOS = {
 }
 # Samples at each end that the board's filter may still be settling on.
 RUN_IN = 20
+# Summing in runs of this many keeps rounding errors small.
+RUN = 32
 # The sidebands are sought from the edge of the supply line up to this slip, or this overload.
 NEAREST_CELLS = 3
 MAX_SLIP = 0.08
@@ -37,18 +39,27 @@ OVERLOAD = 1.3
 SCALLOP = 1.18
 
 
+def _sums(terms: np.ndarray) -> np.ndarray:
+    """Along the last axis, in the board's order: the odd moments are all but rounding errors."""
+    padded = np.zeros((*terms.shape[:-1], -(-terms.shape[-1] // RUN) * RUN), np.float32)
+    padded[..., : terms.shape[-1]] = terms
+    runs = padded.reshape(*terms.shape[:-1], -1, RUN).cumsum(axis=-1)[..., -1]
+    return runs.cumsum(axis=-1)[..., -1]
+
+
 def time_statistics(samples: np.ndarray, taper: np.ndarray) -> np.ndarray:
     """A row for each channel. Means are tapered, or part of a cycle would swamp the odd moments."""
-    weights = taper / taper.sum(dtype=float)
-    m1 = samples @ weights
+    samples, weight = samples.astype(np.float32), _sums(taper)
+    m1 = _sums(taper * samples) / weight
     centred = samples - m1[:, None]
     square, size = centred * centred, np.abs(centred)
     powers = square, square * centred, square * square, size, np.sqrt(size)
-    m2, m3, m4, absolute, root = (power @ weights for power in powers)
+    m2, m3, m4, absolute, root = (_sums(taper * power) / weight for power in powers)
     peak = np.ptp(samples[:, RUN_IN:-RUN_IN], axis=1) / 2
-    rms = np.sqrt(np.maximum(m2, 1e-18))
+    variance = np.maximum(m2, 1e-18)
+    rms = np.sqrt(variance)
     columns = (
-        *(m1, m2, m3, m4, m2, m3, m4 - 3 * m2**2, m3 / rms**3, m4 / rms**4),
+        *(m1, m2, m3, m4, m2, m3, m4 - 3 * m2 * m2, m3 / (variance * rms), m4 / variance**2),
         *(absolute, peak, root**2, rms, peak / rms, rms / np.maximum(absolute, 1e-9)),
     )
     return np.stack(columns, axis=1)
@@ -113,13 +124,14 @@ class Sidebands(Spectral):
                 height = floors + clearance(beside, side * around).max(axis=1, keepdims=True)
                 ratios[:, column : column + 1] = 20 * np.log10(height / line(against))
         rivals = np.count_nonzero(scores > max(scores.max() - 6 * ROUNDING * heights.max(), 0))
-        return tied or rivals > 1 or any(close for _, close in centres.values())
+        return tied or bool(rivals > 1) or any(close for _, close in centres.values())
 
     def c_code(self, used: Sequence[int]) -> CCode:
         constants = {
             "SIDEBANDS_STATISTICS": len(_STATISTICS),
             "SIDEBANDS_USE_STATISTICS": any(column < len(_STATISTICS) for column in used),
             "SIDEBANDS_USE_RATIOS": any(column >= len(_STATISTICS) for column in used),
+            "SIDEBANDS_RUN": RUN,
             "SIDEBANDS_RUN_IN": RUN_IN,
             "SIDEBANDS_NEAREST": self._nearest,
             "SIDEBANDS_MAX_SLIP": MAX_SLIP,
