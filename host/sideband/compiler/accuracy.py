@@ -12,6 +12,7 @@ from sideband.compiler.layers import (
     Coupling,
     Curves,
     Dense,
+    Gaussians,
     Layer,
     Neighbours,
     Products,
@@ -52,11 +53,28 @@ def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
         )
         trial = trial.astype(np.float32)
         trial = trial[np.isfinite(trial[:, graph.used_features]).all(axis=1)]
+        trial = np.vstack([trial, _borderline(graph, trial)])
         for dot_kernels in (True, False):
             candidate = rewritten_graph(graph, dot_kernels)
             if _error(candidate, trial) <= _TOLERANCE:
                 return Plan(candidate, wide=False)
     return Plan(candidate, wide=True)
+
+
+def _borderline(graph: Graph, rows: np.ndarray) -> np.ndarray:
+    """Rows where two classes meet: elsewhere a probability of 0 or 1 hides the rounding."""
+    # Between narrow Gaussians that lie far apart, no real row falls.
+    if any(isinstance(layer, Gaussians | Neighbours | Splits) for layer in walk(graph.shared)):
+        return rows[:0]
+    labels = graph.predict(rows)
+    differ = np.flatnonzero(labels[1:] != labels[:-1])
+    differ = differ[:: len(differ) // 128 + 1]
+    near, far = rows[differ], rows[differ + 1]
+    for _ in range(16):
+        middle = (near + far) / 2
+        same = (graph.predict(middle) == labels[differ])[:, None]
+        near, far = np.where(same, middle, near), np.where(same, far, middle)
+    return near
 
 
 def _computes_for_trees(chain: Chain, computed: bool = False) -> bool:

@@ -22,7 +22,7 @@ from sideband.compiler.quantise import quantised
 from sideband.errors import InputError
 
 # A compiler takes about a second for each thousand splits written as branches.
-_MOST_CODED_SPLITS = 7000
+_MOST_CODED_SPLITS = 2000
 _SMALLEST = Layout("laid out for size", unrolled=False, packed=True)
 
 
@@ -86,6 +86,10 @@ class Compiled:
     def _footprint(self) -> Footprint:
         return measure(self.header, self.name, self.graph.has_proba)
 
+    def layouts(self) -> list["Compiled"]:
+        """The same arithmetic in each layout, from the fastest to the smallest."""
+        return [replace(self, layout=layout) for layout in _layouts(self.graph)]
+
     def write(self, folder: str | Path, target: str = "c") -> Path:
         """Write NAME.h, or NAME.py for the target "micropython", and return its path."""
         _check("target", target, ("c", "micropython"))
@@ -134,8 +138,7 @@ def compile_model(
     if precision not in ("exact", graph.precision):
         exact, graph = graph, quantised(graph, precision, _usable(graph, rows, precision))
         agreement = _agreement(exact, graph, _usable(graph, rows, precision))
-    compiled = Compiled(_identifier(name), graph, agreement, plan(graph, rows), _SMALLEST)
-    forms = [replace(compiled, layout=layout) for layout in _layouts(graph)]
+    forms = Compiled(_identifier(name), graph, agreement, plan(graph, rows), _SMALLEST).layouts()
     if optimize == "size":
         # Packing has a fixed cost in code, which small trees do not repay.
         forms = [
@@ -176,12 +179,13 @@ def _splits(graph: Graph) -> int:
 
 def _layouts(graph: Graph) -> Iterator[Layout]:
     """From the fastest to the smallest."""
-    splits = _splits(graph)
     members = sum(isinstance(layer, Trees) for layer in walk(graph.shared)) or 1
-    coded = min(splits, _MOST_CODED_SPLITS) // members
-    yield Layout("laid out for speed", unrolled=True, coded_splits=_MOST_CODED_SPLITS // members)
-    if splits:
-        yield Layout("with its busiest splits as code", unrolled=True, coded_splits=coded // 4)
+    coded = max(1, _MOST_CODED_SPLITS // members)
+    yield Layout("laid out for speed", True, coded, assembled_trees=True)
+    if splits := _splits(graph):
+        yield Layout(
+            "with its busiest splits as code", True, min(coded, splits // members // 4 + 1)
+        )
         yield Layout("with its trees in a table", unrolled=False)
     yield _SMALLEST
 

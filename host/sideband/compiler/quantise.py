@@ -13,8 +13,11 @@ from sideband.compiler.layers import (
     Dense,
     DotKernel,
     IntegerDense,
-    Layer,
-    Radial,
+    LogisticMean,
+    Products,
+    Scale,
+    Select,
+    Clip,
     Splits,
 )
 from sideband.compiler.layers.base import walk
@@ -30,31 +33,38 @@ def quantised(graph: Graph, precision: str, rows: np.ndarray) -> Graph:
     fast = rewritten_graph(graph, dot_kernels=True)
     with np.errstate(all="ignore"):
         shared = _chain(fast.shared, rows.astype(float), np.dtype(precision))
-    layers = [getattr(layer, "inner", layer) for layer in walk(shared)]
-    kinds = {type(layer) for layer in layers}
-    if IntegerDense not in kinds or any(issubclass(kind, Splits) for kind in kinds):
+    kinds = {type(getattr(layer, "inner", layer)) for layer in walk(shared + (fast.proba or ()))}
+    if IntegerDense not in kinds or any(issubclass(kind, Splits | LogisticMean) for kind in kinds):
         raise InputError(
             f"{graph.origin} has no {precision} form: those are for networks, linear models and "
-            f"kernel machines of {_WORTHWHILE} weights or more. Export it exact, optimized for size"
+            f"support vector machines of {_WORTHWHILE} weights or more. Export it exact, optimized for size"
         )
     return replace(fast, shared=shared, precision=precision)
 
 
 def _chain(chain: Chain, rows: np.ndarray, kind: np.dtype) -> Chain:
-    chain, result = _with_rational_curves(chain), []
-    for before, layer in zip((None, *chain), chain, strict=False):
-        lossy: Layer = layer
-        if isinstance(layer, DotKernel) and isinstance(layer.inner, Dense):
-            lossy = replace(layer, inner=_integer(layer.inner, rows, kind))
-        elif isinstance(layer, Branches):
-            lossy = replace(layer, chains=tuple(_chain(c, rows, kind) for c in layer.chains))
-        elif isinstance(layer, Dense) and layer.weights.size >= _WORTHWHILE:
-            # The sum over a kernel's vectors stays float32: it is small, and its terms cancel.
-            if not isinstance(before, DotKernel | Radial):
-                lossy = _integer(layer, rows, kind)
-        result.append(lossy)
+    """Integers only as far as NumPy and C round alike: a last bit could move a whole step."""
+    layers = list(_with_rational_curves(chain))
+    for at, layer in enumerate(layers):
+        match layer:
+            case DotKernel(kind="rbf" | "power", inner=Dense() as inner):
+                layers[at] = replace(layer, inner=_integer(inner, rows, kind))
+                break
+            case Branches():
+                layers[at] = replace(
+                    layer, chains=tuple(_chain(c, rows, kind) for c in layer.chains)
+                )
+                break
+            case Dense() if layer.weights.size >= _WORTHWHILE:
+                layers[at] = _integer(layer, rows, kind)
+            case Dense() | Select() | Scale() | Clip() | Products():
+                pass
+            case Activation(kind="relu" | "rational_tanh"):
+                pass
+            case _:
+                break
         rows = layer(rows)
-    return tuple(result)
+    return tuple(layers)
 
 
 def _with_rational_curves(chain: Chain) -> Chain:

@@ -4,9 +4,8 @@ import math
 from functools import cache
 from string import Template
 
-import numpy as np
-
 from sideband import ctext
+from sideband.compiler.layers.distances import EXP2_FLOOR, EXP2_TERMS
 from sideband.compiler.layers.linear import TANH_LIMIT, TANH_P, TANH_Q
 
 # In these, %name is a value that depends on the precision, and %f the suffix of a constant.
@@ -214,22 +213,18 @@ def _values(wide: bool) -> dict[str, object]:
             "    " + line for line in [f"REAL {result} = {number(terms[-1])};", *steps]
         )
 
-    # Through Chebyshev's points, with 2 ** 0 exactly 1: within 2e-7, or 1e-15.
-    degree = 10 if wide else 4
-    points = np.cos(np.pi * (np.arange(20) + 0.5) / 20) / 2
-    rises = np.expm1(points * math.log(2)) / points
-    fit = np.polynomial.polynomial.polyfit(points, rises, degree, w=np.abs(points) / 2**points)
+    series = tuple(math.log(2) ** n / math.factorial(n) for n in range(13))
     return {
         "f": "" if wide else "f",
         "uint": "uint64_t" if wide else "uint32_t",
         "infinity": "0xffe0000000000000u" if wide else "0xff000000u",
         "mantissa": 52 if wide else 23,
-        "range": number(1020 if wide else 124),
+        "range": number(1020 if wide else -EXP2_FLOOR),
         "underflow": number(700 if wide else 85),
         "small": number(0.01 if wide else 0.25),
         "heron": 4 if wide else 3,
         "log2e": number(1 / math.log(2)),
-        "exp2": horner("p", "rest", (1, *fit)),
+        "exp2": horner("p", "rest", series if wide else EXP2_TERMS),
         "erf": horner("p", "t", ERF_TERMS),
         "tanh_limit": number(TANH_LIMIT),
         "tanh_p": horner("p", "z", TANH_P),

@@ -37,11 +37,13 @@ class Leaves:
         self.columns = layer.columns.astype(np.int64)
         if layer.missing is not None:
             self.columns += self.inputs * layer.missing.astype(np.int64)
-        if WORD not in self.source.blocks:
-            self.source.add(WORD)
+        self.source.add_once(WORD)
 
     def table(self, hint: str, values: np.ndarray) -> str:
-        return (self.source.reals if self.source.wide else self.source.integers)(hint, values)
+        if self.source.wide:
+            return self.source.reals(hint, values)
+        kind = np.min_scalar_type(-np.abs(values).max() - 1)  # signed, as the sums are
+        return self.source.table(hint, values.astype(kind))
 
     def adder(self, rows: np.ndarray) -> str:
         """Statements that add rows[leaf] of the values to sum[]."""

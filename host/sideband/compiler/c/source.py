@@ -3,6 +3,8 @@
 import re
 import textwrap
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +20,7 @@ class Layout:
     description: str
     unrolled: bool  # blocks of weights, and Cortex-M4F assembly beside the C
     coded_splits: int = 0  # this many of the trees' most visited splits become branches
+    assembled_trees: bool = False  # on the Cortex-M4F, all of them do
     packed: bool = False  # trees as bit fields
 
 
@@ -53,6 +56,19 @@ class Source:
     def add(self, text: str) -> None:
         self.use(text)
         self.blocks.append(text)
+
+    def add_once(self, text: str) -> None:
+        if text not in self.blocks:
+            self.add(text)
+
+    @contextmanager
+    def otherwise(self) -> Iterator[None]:
+        """The #else of an open #if. What is defined inside is unknown after it."""
+        known = dict(self._names)
+        self.blocks.append("#else")
+        yield
+        self.blocks.append("#endif")
+        self._names = known
 
     def use(self, text: str) -> None:
         """Define the helpers that this text calls."""

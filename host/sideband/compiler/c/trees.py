@@ -1,15 +1,18 @@
 """Trees in C, for speed: the most visited splits as branches, and the rest in a table."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 
 from sideband import ctext
+from sideband.compiler.c import tree_assembly
 from sideband.compiler.c.leaves import Leaves
 from sideband.compiler.c.packed import packed_trees
 from sideband.compiler.c.source import Source, Step, block, indented, lines, listed, loop
 from sideband.compiler.layers import Oblivious, Trees
 
 _DEEPEST = 24  # nested blocks; C99 promises 127
-_SPLITS_A_FUNCTION = 256  # compilers slow down on longer ones
 
 
 def trees(source: Source, layer: Trees, inputs: int) -> Step:
@@ -17,27 +20,71 @@ def trees(source: Source, layer: Trees, inputs: int) -> Step:
     comment = f"The sum of {len(layer.roots)} trees, with {len(layer.columns)} splits in all."
     if source.layout.packed and len(layer.columns):
         return leaves.step(comment, packed_trees(leaves, layer))
-    writer = _Writer(leaves, layer)
-    if not writer.coded.any() and len(layer.columns):
+    if not source.layout.coded_splits and len(layer.columns):
+        writer = _Writer(leaves, layer)
         roots = source.integers("roots", writer.renumbered(layer.roots))
         each = loop("tree", len(layer.roots), f"{writer.walk()}(in, {roots}[tree], sum);")
         return leaves.step(comment, each)
-    # After each group of trees: the most that the later ones could change a lead.
-    ranges = layer.leaf_ranges() / leaves.unit
-    ranges = ranges if source.wide else np.ceil(ranges) + (leaves.outputs > 1 and leaves.unit < 1)
-    done = ranges.cumsum() + np.ptp(np.append(leaves.bias, 0))
-    left = np.append(ranges[::-1].cumsum()[-2::-1], 0)
-    body, checks = [], 0
-    for group in writer.groups():
-        body.append(writer.call(group))
-        if 0 < left[group[-1]] < done[group[-1]]:
-            margin = repr(float(left[group[-1]])) if source.wide else int(left[group[-1]])
-            body.append(block(f"if (label_only && {_lead(leaves)}(sum) > {margin})", "break;"))
-            checks += 1
-    if not checks:
+    margins, body = _margins(leaves, layer), []
+    groups = _groups(margins)
+    for group, name in zip(groups, _groves(leaves, layer, groups), strict=True):
+        body.append(f"{name}(in, sum);")
+        if margin := margins[group[-1]].item():
+            body.append(block(f"if (label_only && {_lead(leaves)}(sum) > {margin!r})", "break;"))
+    if not margins.any():
         return leaves.step(comment, *body)
     comment += " With label_only it stops once the other trees cannot change the label."
     return leaves.step(comment, block("do", *body) + " while (0);", may_stop=True)
+
+
+def _margins(leaves: Leaves, layer: Trees) -> np.ndarray:
+    """After each tree, the lead that the later ones cannot undo; 0 where none is that large."""
+    ranges = layer.leaf_ranges() / leaves.unit
+    if not leaves.source.wide:  # Two leaves of a row may round apart.
+        ranges = np.ceil(ranges).astype(np.int64) + (leaves.outputs > 1 and leaves.unit < 1)
+    later = ranges.sum() - ranges.cumsum()
+    later[-1] = 0
+    return np.where(later < ranges.cumsum() + np.ptp(np.append(leaves.bias, 0)), later, 0)
+
+
+def _groups(margins: np.ndarray) -> list[list[int]]:
+    """Runs of trees that share a function. They are short where it may stop after them."""
+    groups: list[list[int]] = [[]]
+    for tree in range(len(margins)):
+        longest = max(2, len(margins) // (40 if margins[tree - 1] else 8))
+        if len(groups[-1]) >= longest:
+            groups.append([])
+        groups[-1].append(tree)
+    return groups
+
+
+def _groves(leaves: Leaves, layer: Trees, groups: list[list[int]]) -> list[str]:
+    """Defines a function for each group, and returns their names."""
+    source = leaves.source
+    names = [source.name("grove") for _ in groups]
+
+    def define(body: Callable[[list[int]], str]) -> None:
+        for name, group in zip(names, groups, strict=True):
+            source.blocks.append(
+                (
+                    f"/* Trees {group[0]} to {group[-1]}. */"
+                    if group[1:]
+                    else f"/* Tree {group[0]}. */"
+                )
+                + f"\nstatic @_APART void {name}(const $_word_t *in, {leaves.type} *sum)\n"
+                + f"{{\n{indented(body(group))}\n}}"
+            )
+
+    in_reach = max(leaves.columns.max(initial=0), leaves.outputs) < tree_assembly.MOST_WORDS
+    if not source.layout.assembled_trees or source.wide or not in_reach:
+        define(_Writer(leaves, layer).grove)
+        return names
+    source.add_once(tree_assembly.MACROS)
+    source.blocks.append("#ifdef @_CORTEX_M4F")
+    define(lambda group: tree_assembly.grove(leaves, layer, group))
+    with source.otherwise():
+        define(_Writer(leaves, layer).grove)
+    return names
 
 
 def _lead(leaves: Leaves) -> str:
@@ -60,9 +107,9 @@ def _lead(leaves: Leaves) -> str:
 class _Writer:
     def __init__(self, leaves: Leaves, layer: Trees) -> None:
         self.leaves, self.layer, self.source = leaves, layer, leaves.source
-        self.tree_of, depth = np.zeros((2, len(layer.columns)), int)
-        for level, (nodes, owners) in enumerate(layer.levels()):
-            self.tree_of[nodes[nodes >= 0]], depth[nodes[nodes >= 0]] = owners[nodes >= 0], level
+        depth = np.zeros(len(layer.columns), int)
+        for level, (nodes, _) in enumerate(layer.levels()):
+            depth[nodes[nodes >= 0]] = level
         # A parent is visited more than its children, so the coded splits hang together.
         order = np.lexsort((depth, -layer.visits.sum(axis=1)))
         self.coded = np.zeros(len(order), bool)
@@ -115,33 +162,13 @@ class _Writer:
         )
         return self._walk
 
-    def groups(self) -> list[list[int]]:
-        """Runs of trees that share a function: short enough to compile, and to stop after."""
-        count = len(self.layer.roots)
-        sizes = np.bincount(self.tree_of[self.coded], minlength=count)
-        groups: list[list[int]] = [[]]
-        for tree in range(count):
-            full = sizes[[*groups[-1], tree]].sum() > _SPLITS_A_FUNCTION
-            if groups[-1] and (full or len(groups[-1]) >= max(2, count // 32)):
-                groups.append([])
-            groups[-1].append(tree)
-        return groups
-
-    def call(self, group: list[int]) -> str:
-        kind, lone = self.leaves.type, self.leaves.outputs == 1
+    def grove(self, group: list[int]) -> str:
+        """The body of a function that adds these trees' leaves to sum[]."""
         body = lines(*(self._node(int(self.layer.roots[tree])) for tree in group))
-        if lone and "total" in body:
-            body = lines(f"{kind} total = 0;", body, "sum[0] += total;")
-        unused = [
-            f"(void){name};" for name in ("in", "sum") if not any(name + c in body for c in "[,)")
-        ]
-        name = self.source.function(
-            "grove",
-            f"Trees {group[0]} to {group[-1]}." if len(group) > 1 else f"Tree {group[0]}.",
-            f"static @_APART void NAME(const $_word_t *in, {kind} *sum)\n"
-            f"{{\n{indented(lines(*unused, body))}\n}}",
-        )
-        return f"{name}(in, sum);"
+        if "total" in body:
+            body = lines(f"{self.leaves.type} total = 0;", body, "sum[0] += total;")
+        unused = (name for name in ("in", "sum") if not re.search(rf"\b{name}\b", body))
+        return lines(*(f"(void){name};" for name in unused), body)
 
     def _node(self, at: int) -> str:
         if at < 0:

@@ -1,9 +1,11 @@
 """Layers that compare a row with stored vectors: kernels, Gaussians and neighbours."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 
 from sideband.compiler.layers.base import Layer, integers, reals, require
 from sideband.compiler.layers.linear import EXAMPLES, Dense, IntegerDense
@@ -13,6 +15,20 @@ def _distances(x: np.ndarray, vectors: np.ndarray, metric: str) -> np.ndarray:
     from scipy.spatial.distance import cdist
 
     return cdist(x, vectors, metric).astype(x.dtype)
+
+
+# 2 ** x from -0.5 to 0.5, within 2e-7.
+EXP2_TERMS = (1.0, 0.6931469, 0.24022238, 0.05550893, 0.009671698, 0.0013218672)
+EXP2_FLOOR = -124.0
+
+
+def _exp2(x: np.ndarray) -> np.ndarray:
+    """In float32, by the steps that the C takes."""
+    if x.dtype == np.float64:
+        return np.exp2(x)
+    x = np.fmax(x, EXP2_FLOOR)
+    whole = np.trunc(x - 0.5)
+    return np.ldexp(polyval(x - whole, np.array(EXP2_TERMS, x.dtype)), whole.astype(np.int32))
 
 
 def _near(vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -67,8 +83,8 @@ class DotKernel(Layer):
     def __call__(self, x: np.ndarray) -> np.ndarray:
         z = self.inner(x)
         if self.kind == "rbf":
-            return np.exp2(z - self.gamma * (x * x).cumsum(axis=1)[:, -1:])
-        return np.tanh(z) if self.kind == "tanh" else z**self.degree
+            return _exp2(z - self.gamma * (x * x).cumsum(axis=1)[:, -1:])
+        return np.tanh(z) if self.kind == "tanh" else math.prod([z] * self.degree, start=0 * z + 1)
 
     def width(self, inputs: int) -> int:
         require(self.kind in ("power", "tanh", "rbf"), f"there is no kernel {self.kind!r}")

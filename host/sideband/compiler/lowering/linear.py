@@ -33,7 +33,24 @@ def _network(model: Any) -> Parts:
         if layers and model.activation != "identity":
             layers.append(Activation(model.activation))
         layers.append(Dense.of(weights, bias))
+    # A power of two, in and out again, changes no result. It records how large the inputs are.
+    sizes = _input_sizes(model)
+    layers[:1] = (
+        Scale.of(len(sizes), spread=sizes),
+        Dense.of(model.coefs_[0] * sizes[:, None], model.intercepts_[0]),
+    )
     return Parts(tuple(layers), proba=link(model.n_outputs_), decision=None)
+
+
+def _input_sizes(model: Any) -> np.ndarray:
+    """Weights say nothing of the inputs' size, but a weight's gradient is its bias's times its
+    input. Only the solvers adam and sgd keep their gradients."""
+    solver = getattr(model, "_optimizer", None)
+    moments = getattr(solver, "vs", None) or [v**2 for v in getattr(solver, "velocities", [])]
+    if not moments:
+        return np.ones(model.n_features_in_)
+    ratios = dense(moments[0]).sum(axis=1) / dense(moments[len(model.coefs_)]).sum()
+    return 2.0 ** np.round(np.log2(np.where(np.isfinite(ratios) & (ratios > 0), ratios, 1)) / 2)
 
 
 def _scores(model: Any) -> Dense:

@@ -1,0 +1,240 @@
+"""The layers in plain Python. A MicroPython module gets the source of those that it uses.
+
+Tables are flat sequences. Annotations cost nothing there: MicroPython skips them.
+"""
+
+import math
+from array import array
+from collections.abc import Sequence as Table
+
+
+def _rows(x: Table, table: Table) -> range:
+    return range(0, len(table), len(x))
+
+
+def _dot(x: Table, table: Table, at: int, total: float = 0.0) -> float:
+    for value in x:
+        total += value * table[at]
+        at += 1
+    return total
+
+
+def _distance(x: Table, table: Table, at: int, metric: str) -> float:
+    total = 0.0
+    for value in x:
+        gap = abs(value - table[at])
+        at += 1
+        if metric == "euclidean":
+            total += gap * gap
+        else:
+            total = total + gap if metric == "cityblock" else max(total, gap)
+    return total
+
+
+def _run(x: Table, chain: Table) -> Table:
+    for step in chain:
+        x = step[0](x, *step[1:])
+    return x
+
+
+def _branches(x: Table, chains: Table, average: bool) -> list:
+    outputs = [_run(x, chain) for chain in chains]
+    if average:
+        return [sum(row[i] for row in outputs) / len(outputs) for i in range(len(outputs[0]))]
+    return [value for row in outputs for value in row]
+
+
+def _select(x: Table, columns: Table) -> list:
+    return [x[i] for i in columns]
+
+
+def _scale(x: Table, centre: Table, spread: Table, gain: Table, shift: Table) -> list:
+    return [(x[i] - centre[i]) / spread[i] * gain[i] + shift[i] for i in range(len(x))]
+
+
+def _clip(x: Table, low: float, high: float) -> list:
+    return [min(max(value, low), high) for value in x]
+
+
+def _products(x: Table, factors: Table, degree: int) -> list:
+    y = [1.0] * (len(factors) // degree)
+    for i, column in enumerate(factors):
+        if column >= 0:
+            y[i // degree] *= x[column]
+    return y
+
+
+def _dense(x: Table, centre: Table, weights: Table, bias: Table) -> list:
+    x = [x[i] - centre[i] for i in range(len(x))]
+    return [_dot(x, weights, j * len(x), bias[j]) for j in range(len(bias))]
+
+
+def _integer_dense(
+    x: Table, centre: Table, gain: Table, bits: int, weights: Table, unit: Table, bias: Table
+) -> list:
+    limit = 1 << (bits - 1)
+    x = _clip([(x[i] - centre[i]) * gain[i] for i in range(len(x))], -limit, limit - 1)
+    x = [int(value) for value in x]
+    return [_dot(x, weights, j * len(x), 0) * unit[j] + bias[j] for j in range(len(bias))]
+
+
+def _activation(x: Table, kind: str) -> list:
+    if kind == "relu":
+        return [(value + abs(value)) / 2 for value in x]
+    if kind == "log":
+        return [math.log(abs(value) + 1e-12) for value in x]
+    if kind == "logistic":
+        return [math.exp(min(value, 0)) / (1 + math.exp(-abs(value))) for value in x]
+    return [2 * value - 1 for value in _activation([2 * value for value in x], "logistic")]
+
+
+def _radial(x: Table, kind: str, vectors: Table, gamma: float) -> list:
+    metric, y = "cityblock" if kind == "laplacian" else "euclidean", []
+    for at in _rows(x, vectors):
+        d = gamma * _distance(x, vectors, at, metric)
+        r = math.sqrt(d) if kind.startswith("matern") else d
+        y.append({"matern32": 1 + r, "matern52": 1 + r + d / 3}.get(kind, 1) * math.exp(-r))
+    return y
+
+
+def _dot_kernel(x: Table, kind: str, inner: Table, degree: int, gamma: float) -> list:
+    z = _run(x, (inner,))
+    if kind == "rbf":
+        norm = gamma * _dot(x, x, 0)
+        return [2.0 ** (value - norm) for value in z]
+    return _activation(z, "tanh") if kind == "tanh" else [value**degree for value in z]
+
+
+def _gaussians(x: Table, means: Table, whiten: Table, bias: Table) -> list:
+    count, y = len(x), []
+    for k in range(len(bias)):
+        z = [x[i] - means[k * count + i] for i in range(count)]
+        if len(whiten) == len(means):
+            z = [z[i] * whiten[k * count + i] for i in range(count)]
+        else:
+            start = k * count * (count + 1) // 2
+            z = [_dot(z[: i + 1], whiten, start + i * (i + 1) // 2) for i in range(count)]
+        y.append(bias[k] - _dot(z, z, 0))
+    return y
+
+
+def _neighbours(
+    x: Table, vectors: Table, labels: Table, classes: int, count: int, metric: str, weighted: bool
+) -> list:
+    nearest: list = []
+    for at in _rows(x, vectors):
+        d = _distance(x, vectors, at, metric)
+        if len(nearest) < count or d < nearest[-1][0]:
+            nearest.append((d, at // len(x)))
+            nearest = sorted(nearest)[:count]
+    y = [0.0] * classes
+    for d, row in nearest:
+        if weighted and nearest[0][0] == 0:
+            y[labels[row]] += d == 0
+        else:
+            y[labels[row]] += d ** (-0.5 if metric == "euclidean" else -1) if weighted else 1
+    return y
+
+
+def _goes_right(x: Table, splits: Table, at: int) -> int:
+    value = x[splits[0][at]]
+    return splits[2][at] if value != value else value > splits[1][at]
+
+
+def _trees(
+    x: Table, splits: Table, values: Table, bias: Table, roots: Table, children: Table
+) -> list:
+    x, y = array("f", x), list(bias)
+    for at in roots:
+        while at >= 0:
+            at = children[2 * at + _goes_right(x, splits, at)]
+        for k in range(len(y)):
+            y[k] += values[~at * len(y) + k]
+    return y
+
+
+def _oblivious(x: Table, splits: Table, values: Table, bias: Table, depths: Table) -> list:
+    x, y, at, first = array("f", x), list(bias), 0, 0
+    for depth in depths:
+        leaf = first + sum(int(_goes_right(x, splits, at + i)) << i for i in range(depth))
+        for k in range(len(y)):
+            y[k] += values[leaf * len(y) + k]
+        at, first = at + depth, first + (1 << depth)
+    return y
+
+
+def _normalise(x: Table) -> list:
+    total = sum(x)
+    return [value / total if total else 1 / len(x) for value in x]
+
+
+def _softmax(x: Table) -> list:
+    top = max(x)
+    return _normalise([math.exp(value - top) for value in x])
+
+
+def _complement(x: Table) -> list:
+    return [1 - x[0], x[0]]
+
+
+def _curves(x: Table, starts: Table, knots: Table, heights: Table) -> list:
+    y = []
+    for i, value in enumerate(x):
+        at, last = starts[i], starts[i + 1] - 1
+        while at < last and value >= knots[at + 1]:
+            at += 1
+        y.append(heights[at] + 0 * value)
+        if at < last and value > knots[at]:
+            y[i] += (value - knots[at]) / (knots[at + 1] - knots[at]) * (heights[at + 1] - y[i])
+    return y
+
+
+def _pairs(classes: int) -> list:
+    return [(i, j) for i in range(classes) for j in range(i + 1, classes)]
+
+
+def _votes(x: Table, classes: int, graded: bool) -> list:
+    y, sums = [0] * classes, [0.0] * classes
+    for n, (i, j) in enumerate(_pairs(classes)):
+        y[i if x[n] > 0 else j] += 1
+        sums[i] += x[n]
+        sums[j] -= x[n]
+    return [y[i] + graded * sums[i] / (3 * (abs(sums[i]) + 1)) for i in range(classes)]
+
+
+def _coupling(x: Table, classes: int) -> list:
+    x, q = _clip(x, 1e-7, 1 - 1e-7), [0.0] * classes**2
+    for n, (i, j) in enumerate(_pairs(classes)):
+        q[i * classes + i] += (1 - x[n]) ** 2
+        q[j * classes + j] += x[n] ** 2
+        q[i * classes + j] = q[j * classes + i] = -x[n] * (1 - x[n])
+    p = [1 / classes] * classes
+    for turn in range(max(100, classes) * classes):
+        i, qp = turn % classes, [_dot(p, q, at) for at in _rows(p, q)]
+        pqp = _dot(p, qp, 0)
+        if i == 0 and max(abs(value - pqp) for value in qp) < 0.005 / classes:
+            break
+        p[i] += (pqp - qp[i]) / q[i * classes + i]
+        p = _normalise(p)
+    return p
+
+
+def _logistic_mean(x: Table, level: float, slopes: Table, weights: Table) -> list:
+    shrink = [1 / math.sqrt(1 + 2 * max(x[1], 0) * slope**2) for slope in slopes]
+    u = [slopes[i] * x[0] * shrink[i] for i in range(len(slopes))]
+    change = [math.exp(-u[i] * u[i]) * x[0] * shrink[i] ** 3 for i in range(len(u))]
+    return [level * (1 + math.erf(u[0])) / 2 + 2 / math.sqrt(math.pi) * _dot(change, weights, 0)]
+
+
+def _judge(x: Table, chain: Table, features: int, used: Table, accepts_nan: bool) -> Table | None:
+    x = array("f", list(x))
+    if len(x) != features:
+        raise ValueError(f"the model takes {features} features, not {len(x)}")
+    for i in used:
+        if math.isinf(x[i]) or (math.isnan(x[i]) and not accepts_nan):
+            return None
+    try:
+        y = _run(x, chain)
+    except (ArithmeticError, ValueError):
+        return None
+    return y if all(math.isfinite(value) for value in y) else None
