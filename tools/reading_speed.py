@@ -24,6 +24,7 @@ RATE_HZ = 10_000
 class Run(NamedTuple):
     rows: int
     seconds: float
+    cpu_seconds: float
     peak_mb: float
 
 
@@ -51,10 +52,12 @@ def with_sideband(path: Path) -> int:
 
 
 def _timed(read: Callable[[Path], int], path: Path) -> Run:
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     rows = read(path)
-    seconds = time.perf_counter() - start
-    return Run(rows, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    return Run(
+        rows, seconds, cpu_seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    )
 
 
 def compare(path: Path, repeats: int = 2) -> dict[str, Run]:
@@ -68,12 +71,12 @@ def compare(path: Path, repeats: int = 2) -> dict[str, Run]:
 
 
 def append_ms(folder: Path, count: int) -> list[float]:
-    """The time of each append."""
+    """The CPU time of each append."""
     recording, times = Recording(np.ones((3, 100), np.float32), RATE_HZ), []
     for number in range(count):
-        start = time.perf_counter()
+        start = time.process_time()
         append_recording(folder, recording, "healthy", run=number)
-        times.append(1e3 * (time.perf_counter() - start))
+        times.append(1e3 * (time.process_time() - start))
     return times
 
 
@@ -90,14 +93,15 @@ def main() -> None:
         runs = compare(path)
         for name, run in runs.items():
             print(
-                f"{name:10}{run.rows:,} rows in {run.seconds:.2f} s, {run.peak_mb:.0f} MB at most"
+                f"{name:10}{run.rows:,} rows in {run.seconds:.2f} s, "
+                f"{run.cpu_seconds:.2f} s of CPU, {run.peak_mb:.0f} MB at most"
             )
         print(f"{runs['sideband'].seconds / runs['polars'].seconds:.2f} times the time of polars")
         if arguments.appends:
             first, *_, last = np.array_split(
                 append_ms(Path(scratch) / "set", arguments.appends), 10
             )
-            print(f"append: {np.median(first):.2f} ms at first, {np.median(last):.2f} ms at last")
+            print(f"append, CPU: {np.median(first):.2f} ms first, {np.median(last):.2f} ms last")
 
 
 if __name__ == "__main__":

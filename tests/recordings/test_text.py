@@ -295,3 +295,12 @@ def test_a_gap_is_found_on_either_side_of_a_seam(saved, currents, monkeypatch):
     for lost in range(60, 72):
         with pytest.raises(InputError, match=f"line {lost + 1}: a gap"):
             list(read_blocks(saved(lines[:lost] + lines[lost + 1 :]), seconds=0.1))
+
+
+def test_empty_rows_at_the_end_are_no_gap_but_have_a_limit(saved, currents, monkeypatch):
+    monkeypatch.setattr(text, "_PIECE_BYTES", 20_000)
+    path = saved(table("ia,ib,ic", ABC, currents()) + [",,"] * 20_000)
+    np.testing.assert_array_equal(read_recording(path, 1000).samples, currents())
+    monkeypatch.setattr(text, "MAX_EMPTY_LINES", 10_000)
+    with pytest.raises(InputError, match="over 10,000 lines of no samples"):
+        read_recording(path, 1000)

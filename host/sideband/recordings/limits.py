@@ -4,7 +4,9 @@ from sideband.errors import InputError
 
 MAX_VALUES = 250_000_000  # held at once: over two hours of three phases at 10 kS/s
 MAX_COLUMNS = 1024
+MAX_CELL_LENGTH = 200  # a longer name or setting is cut
 MAX_LINE_BYTES = 1 << 16
+MAX_EMPTY_LINES = 2_000_000  # twice the rows of a spreadsheet
 MAX_PREAMBLE_BYTES = 1 << 16
 MAX_SWELLING = 200  # measured samples pack by 3 to 20 times
 MAX_UNCHECKED_BYTES = 1 << 26  # anything may unpack to this much

@@ -155,7 +155,7 @@ def one_spelling(values: list[str]) -> list[str]:
 
 
 def _form(value: str) -> tuple[object, str]:
-    if re.fullmatch(NUMBER, plain(value)) and len(value) < 16:
+    if len(value) < 16 and re.fullmatch(NUMBER, plain(value)):
         return to_float(value), plain(value).replace(",", ".")
     text = " ".join(unicodedata.normalize("NFC", value).split())
     return key(text).rstrip(".") or text, text

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from sideband.recordings.limits import MAX_CELL_LENGTH
+
 NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "μ": 1e-6, "n": 1e-9, "p": 1e-12, "k": 1e3}
@@ -76,6 +78,7 @@ def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:
     """The rate that named values give, such as ("Sample Interval", "2 ms") or ("fs", "1000")."""
     rates: dict[str, float] = {}
     for heading, text in pairs:
+        heading, text = heading[:MAX_CELL_LENGTH], text[:MAX_CELL_LENGTH]
         name, named_unit = split_units([heading.strip(" #%:=\t")])[0]
         name = re.sub(r"\W", "", key(name))
         base = "s" if _INTERVAL.fullmatch(name) else "Hz" if _RATE.fullmatch(name) else None

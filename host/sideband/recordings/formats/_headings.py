@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from sideband.errors import InputError
 from sideband.recordings.formats._layout import SPACES, Layout, kind_of, split
+from sideband.recordings.limits import MAX_CELL_LENGTH
 from sideband.recordings.quantities import key, parse_unit, split_units, stated_rate_hz
 from sideband.recordings.table import Column
 
@@ -66,6 +67,7 @@ def _cells(line: str, layout: Layout) -> list[str]:
     line = re.sub(r"^(#+|%|//) *(?=[^\W_])", "", line)
     if layout.separator != SPACES:
         return split(line, layout.separator)
+    line = line[: MAX_CELL_LENGTH * len(layout.kinds)]
     # Headings have spaces of their own: take the way of cutting that fits the table.
     ways = (re.split(r"\s{2,}|\t", line.strip()), re.split(r"\s+(?![\s(\[])", line.strip()))
     return next((way for way in ways if len(way) == len(layout.kinds)), split(line, SPACES))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sideband.errors import InputError
-from sideband.recordings.limits import check_columns
+from sideband.recordings.limits import MAX_CELL_LENGTH, check_columns
 from sideband.recordings.quantities import NUMBER, plain
 
 SPACES = " "
@@ -49,7 +49,7 @@ def split(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split(separator)
-    return [cell.strip() for cell in cells]
+    return [cell.strip()[:MAX_CELL_LENGTH] for cell in cells]
 
 
 def kind_of(cell: str) -> str:

@@ -11,12 +11,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from sideband.errors import InputError
+from sideband.errors import InputError, TimingError
 from sideband.recordings.decoding import decode, is_ascii_based
 from sideband.recordings.formats._cells import parse
 from sideband.recordings.formats._headings import read_headings
 from sideband.recordings.formats._layout import find_layout, split
-from sideband.recordings.limits import MAX_LINE_BYTES, MAX_PREAMBLE_BYTES
+from sideband.recordings.limits import MAX_EMPTY_LINES, MAX_LINE_BYTES, MAX_PREAMBLE_BYTES
 from sideband.recordings.table import (
     PREVIEW_ROWS,
     Column,
@@ -73,6 +73,8 @@ class TextTable(Table):
 
     def rows(self, columns: Sequence[Column], timed: bool, note: Note) -> Runs:
         line = self._layout.start + 1
+        previous = None  # the line of the latest sample
+        empty = 0  # lines since then
         for data, last, (values, long) in self._parsed(columns):
             sound = ~long
             for column in values:
@@ -81,11 +83,30 @@ class TextTable(Table):
                 sound[-1] = False
             numbers: Sequence[int] | np.ndarray = range(line, line + len(sound))
             if not sound.all():
+                empty = np.count_nonzero(~sound) + (0 if sound.any() else empty)
+                if empty > MAX_EMPTY_LINES:
+                    raise InputError(
+                        f"has over {MAX_EMPTY_LINES:,} lines of no samples: cut them out"
+                    )
                 self._excuse(data, line, sound, values, columns, timed, last, note)
                 values, numbers = [column[sound] for column in values], line + np.flatnonzero(sound)
-            if len(numbers):
-                yield Rows(values, self._naming(numbers))
             line += len(sound)
+            if len(numbers):
+                previous = numbers[0] - 1 if previous is None else previous
+                if not timed and numbers[-1] - previous > len(numbers):
+                    self._check_skipped(np.r_[previous, numbers], note)
+                previous = numbers[-1]
+                yield Rows(values, self._naming(numbers))
+
+    def _check_skipped(self, numbers: np.ndarray, note: Note) -> None:
+        """With no times to tell, one empty line is taken for spacing, and more for a gap."""
+        skipped = np.diff(numbers) - 1
+        place = f"{self._line} {numbers[skipped.argmax()] + 1}"
+        if skipped.max() > 1:
+            raise TimingError(
+                f"{place}: a gap of {skipped.max():,} empty rows. Keep one side of it"
+            )
+        note(f"passed over {skipped.sum():,} empty {self._line}(s) between samples, from {place}")
 
     def _naming(self, numbers: Sequence[int] | np.ndarray) -> Where:
         return lambda row: f"{self._line} {numbers[row]}"
@@ -144,27 +165,23 @@ class TextTable(Table):
         note: Note,
     ) -> None:
         """Return if every line that gave no sample is one that holds none; name any other."""
+        blank = b' \t\r"\0\x1a' + self._layout.separator.encode()
         lines = data.split(b"\n")
         unsound = np.flatnonzero(~sound)
-        blank = b' \t\r"\0\x1a' + self._layout.separator.encode()
-        empty = 0
-        for run in np.split(unsound, np.flatnonzero(np.diff(unsound) > 1) + 1):
-            filled = [at for at in run if lines[at].strip(blank)]
-            at_the_end = last and run[-1] == len(sound) - 1
-            place = f"{self._line} {first_line + (filled or run)[0]}"
-            if not filled:
-                if len(run) > 1 and not (timed or at_the_end) and lines[run[0]].strip():
-                    raise InputError(
-                        f"{place}: a gap of {len(run)} empty rows. Keep one side of it"
-                    )
-                empty += not (timed or at_the_end)
+        breaks = np.flatnonzero(np.diff(unsound) > 1)
+        starts, ends = unsound[np.r_[0, breaks + 1]], unsound[np.r_[breaks, -1]] + 1
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            if not b"".join(lines[start:end]).strip(blank):
                 continue
+            filled = [at for at in range(start, end) if lines[at].strip(blank)]
+            at_the_end = last and end == len(sound)
+            place = f"{self._line} {first_line + filled[0]}"
             rows = [self._cells(lines[at]) for at in filled[: 2 * _FOOTER_LINES]]
             if at_the_end and len(filled) <= _FOOTER_LINES and sound.any():
                 note(f"left out the end from {place} on, which is cut off or holds no samples")
             elif timed and all(lines[at].startswith(b"# ") for at in filled):
                 continue
-            elif first_line + run[0] == self._layout.start + 1 and timed and _only_times(rows):
+            elif first_line + start == self._layout.start + 1 and timed and _only_times(rows):
                 note(f"left out {len(filled)} row(s) at the start, which hold times and no samples")
             elif self._headings.names in rows:
                 if not timed:
@@ -174,8 +191,6 @@ class TextTable(Table):
                     )
             else:
                 raise self._fault(place, rows[0], columns, [v[filled[0]] for v in values])
-        if empty:
-            note(f"passed over {empty} empty {self._line}(s) between samples")
 
     def _cells(self, line: bytes) -> list[str]:
         text = line.decode("utf-8" if self._recode else self._encoding, "replace")
