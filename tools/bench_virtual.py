@@ -33,7 +33,7 @@ def run(analysis: Analysis, board_id: str, seconds: float, windows: int) -> dict
             job()
             wall_s, spent = time.perf_counter() - began, virtual.counters()
             results[name] = (
-                f"{wall_s:.1f} s, {spent.seconds / wall_s:.0f} times real time, "
+                f"{wall_s:.1f} s, {spent.seconds / wall_s:.1f} times real time, "
                 f"{spent.instructions / 1e6:,.0f} M instructions"
             )
     return results
@@ -43,8 +43,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a model folder")
     parser.add_argument("--board", default="nucleo_f411re")
-    parser.add_argument("--seconds", type=float, default=600)
-    parser.add_argument("--windows", type=int, default=100)
+    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--windows", type=int, default=50)
     given = parser.parse_args()
     for name, text in run(
         load_model(given.model), given.board, given.seconds, given.windows

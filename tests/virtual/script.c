@@ -5,7 +5,7 @@
 #define WORD(address) (*(volatile uint32_t *)(address))
 enum { WRITE, SET, READ, AWAIT, DELAY, SLEEP, HALF, HASTY, FLOAT, PAIR, JUMP, RECURSE };
 
-uint32_t results[16], buffer[256], interrupts;
+uint32_t results[16], interrupts;
 extern uint32_t stack_top[];
 
 static void recurse(void) {

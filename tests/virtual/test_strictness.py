@@ -190,7 +190,7 @@ VIOLATIONS = {
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("script")
     elf, flash = folder / "script.elf", folder / "flash.bin"
-    layout = toolchain.FIRMWARE / "board" / "stm32f411.ld"
+    layout = Path(__file__).with_name("script.ld")
     source = Path(__file__).with_name("script.c")
     toolchain.zig_cc(
         [*toolchain.CHIP_FLAGS, "-O2", source, f"-T{layout}", "-Wl,-e,start", "-o", elf]

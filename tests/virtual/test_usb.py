@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from sideband import toolchain
-from sideband.device import ports, sources
+from sideband.device import ports, protocol, sources
 from sideband.device.boards import BOARDS
 from sideband.device.client import Board
 from sideband.device.virtual import VirtualBoard
@@ -210,3 +210,25 @@ def test_it_leaves_the_bus_for_the_rom_bootloader(virtual):
         assert virtual.snapshot().mode == "bootloader"
         with pytest.raises(DeviceError, match="has gone"):
             board.health()
+
+
+def test_without_its_crystal_it_is_reached_by_the_uart_alone(image):
+    with VirtualBoard(image(BOARD), BOARD, crystal=False) as virtual:
+        with pytest.raises(DeviceError, match="not on the USB bus"):
+            string(virtual, 3)
+        assert virtual.snapshot().mode == "running"
+    virtual = VirtualBoard(image(BOARD), BOARD, crystal=False, link="uart")
+    with virtual, Board(virtual.url) as board:
+        assert not board.health().crystal
+
+
+def test_it_goes_on_measuring_while_the_host_does_not_read(virtual):
+    with Board(virtual.url) as board:
+        before = board.health()
+        virtual.usb.set_reading(False)
+        board.link.send(protocol.Identify())
+        virtual.advance(10)
+        virtual.usb.set_reading(True)
+        after = board.health()
+    assert (after.boot, after.overruns) == (before.boot, 0)
+    assert after.windows - before.windows >= 10 / 0.2

@@ -30,7 +30,7 @@ class EmulatorProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C is for the parent, which still has a board to stop
+            process_group=0,  # Ctrl-C is for the parent, which still has a board to stop
         )
         self._lock = threading.Lock()
         self.close = weakref.finalize(self, _end, self._child)

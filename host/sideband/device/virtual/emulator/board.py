@@ -29,7 +29,8 @@ from sideband.sampling import RATE_HZ
 REPLY_S = 1.5
 # A board that does not fall asleep in this long, with nothing asked of it, is left standing.
 RESTLESS_S = 5.0
-_SLICE_S = 0.01  # between looks at the port
+_SLICE_S = 0.05  # between looks at the port
+_BUSY_WAIT_S = 0.002  # for the wall clock, while the board has work
 _VERDICT_S = 0.25  # for a window's result to be ready
 _MAX_LAG_S = 0.1  # behind the wall clock that is made up for
 
@@ -109,7 +110,7 @@ class Service:
             lag_s = time.monotonic() - self._wall_offset_s - chip.now
             self._wall_offset_s += max(0, lag_s - _MAX_LAG_S)
             self._run(min(lag_s, _MAX_LAG_S))
-            return _SLICE_S / 10 if self._wanted() else 5 * _SLICE_S
+            return _BUSY_WAIT_S if self._wanted() else _SLICE_S
         self._port.flush()
         if chip.wire.to_host or not self._wanted():
             return None

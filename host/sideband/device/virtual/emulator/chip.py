@@ -228,7 +228,7 @@ class Chip:
             self.asleep = True
             self.flash.check_cache()
         elif stop == layout.RETURNED:
-            self._exceptions.leave(self.core.uc.reg_read(arm.UC_ARM_REG_PC))
+            self._exceptions.leave(self.core.register(arm.UC_ARM_REG_PC))
 
     @property
     def idle(self) -> bool:
@@ -267,7 +267,7 @@ class Chip:
         return False
 
     def _check_bootloader_entry(self) -> None:
-        read = self.core.uc.reg_read
+        read = self.core.register
         for wrong, what in (
             (read(arm.UC_ARM_REG_SP) != _BOOTLOADER[0], "without its own stack"),
             (self.syscfg.MEMRM.MEM_MODE != 1, "without system memory mapped at 0"),

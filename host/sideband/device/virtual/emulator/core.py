@@ -50,6 +50,7 @@ class Core:
         self._decoded: list[int] = []
         self._error: Exception | None = None
         self._stack_top = 0
+        self._word = ctypes.c_uint32()
         self._callbacks: list[object] = []  # kept from the garbage collector
         if metered:
             native.add_hook(self.uc._uch, _address_of(self._shared))
@@ -92,14 +93,14 @@ class Core:
         if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
             self.abort(Fault(f"a jump to {address:#010x}, which is not in flash"))
         writes = access in (unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT)
-        if writes and abs(address - self.uc.reg_read(arm.UC_ARM_REG_SP)) <= _LONGEST_PUSH:
+        if writes and abs(address - self.register(arm.UC_ARM_REG_SP)) <= _LONGEST_PUSH:
             self.abort(Fault(f"the stack overflowed, to {address:#010x}"))
         verb = "write to" if writes else "read of"
         self.abort(Fault(f"a {verb} {address:#010x}, where the chip allows none"))
         return False
 
     def _trap(self, _: object, number: int, __: object) -> None:
-        if self.uc.reg_read(arm.UC_ARM_REG_PC) >= _EXCEPTION_RETURN:
+        if self.register(arm.UC_ARM_REG_PC) >= _EXCEPTION_RETURN:
             self.state.stop = layout.RETURNED
         else:
             self.abort(Fault("a breakpoint, a supervisor call or a jump out of flash"))
@@ -110,8 +111,13 @@ class Core:
         self._error = self._error or error
         self.state.stop = layout.DEADLINE
 
+    def register(self, number: int) -> int:
+        """Like Unicorn's `reg_read`, in a third of the time."""
+        uclib.uc_reg_read(self.uc._uch, number, ctypes.byref(self._word))
+        return self._word.value
+
     def where(self) -> str:
-        return self.program.locate(self.state.address or self.uc.reg_read(arm.UC_ARM_REG_PC))
+        return self.program.locate(self.state.address or self.register(arm.UC_ARM_REG_PC))
 
     def jump(self, address: int) -> None:
         """Go on from elsewhere, at no cost."""

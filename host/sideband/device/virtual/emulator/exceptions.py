@@ -58,7 +58,7 @@ class Exceptions:
             waiting &= UNMASKABLE & (nvic.active & -nvic.active) - 1
         # Should it be masked, the meter stops the core again when that may have changed.
         state.interrupt_waits = bool(waiting)
-        if waiting & UNMASKABLE or (waiting and not core.uc.reg_read(arm.UC_ARM_REG_PRIMASK)):
+        if waiting & UNMASKABLE or (waiting and not core.register(arm.UC_ARM_REG_PRIMASK)):
             if core.in_it_block():
                 state.deadline = 0
             else:

@@ -24,7 +24,8 @@ class Port:
         self._wire.to_host.clear()
 
     def flush(self) -> None:
-        waiting = self._wire.to_host
+        if not (waiting := self._wire.to_host):
+            return
         try:
             del waiting[: self._client.send(waiting) if self._client else None]
         except BlockingIOError:
