@@ -83,7 +83,7 @@ class TextTable(Table):
                 sound[-1] = False
             numbers: Sequence[int] | np.ndarray = range(line, line + len(sound))
             if not sound.all():
-                empty = np.count_nonzero(~sound) + (0 if sound.any() else empty)
+                empty = int((~sound).sum()) + (0 if sound.any() else empty)
                 if empty > MAX_EMPTY_LINES:
                     raise InputError(
                         f"has over {MAX_EMPTY_LINES:,} lines of no samples: cut them out"
