@@ -7,7 +7,6 @@
 
 #include "crc.h"
 #include "flash.h"
-#include "protocol.h"
 
 /* The words of a sector's header, which are the same in every format. */
 enum { AT_ERASED, AT_FORMAT, AT_GENERATION, AT_CRC, AT_RECORDS };

@@ -5,10 +5,14 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+
+#include "protocol.h"
 
 /* Raise it when a record's layout changes. */
 #define STORE_FORMAT 1
+
+_Static_assert(sizeof(msg_settings_t) == 120 && sizeof(msg_event_t) == 24,
+               "a stored message has changed: boards would lose their records to it");
 
 /* The newest record of each kind is kept; of events, the newest STORE_KEPT_EVENTS at least. */
 enum { RECORD_EVENT, RECORD_SETTINGS, RECORD_BASELINE, RECORD_KINDS };

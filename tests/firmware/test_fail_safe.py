@@ -161,16 +161,18 @@ def test_settings_and_log_outlast_new_firmware(start, tmp_path):
     assert next(board.readings()).outcome.confidence == 3500  # the probe's echo of the nameplate
 
 
-def test_a_full_log_moves_on_without_costing_a_sample(start):
-    virtual, board = start(feed=cue("STOPPED"))
+@pytest.mark.parametrize("motor", ["STOPPED", None])
+def test_a_full_log_moves_on_and_costs_samples_only_if_the_motor_never_stops(start, motor):
+    virtual, board = start(feed=cue(motor))
     for number in range(260):
         board.save_settings(replace(power_cut.NEW, name=str(number)))
         if number % 40 == 0:
             virtual.advance(2.1)
     numbers = [event.number for event in board.events()]
     assert len(numbers) >= 128 and numbers == list(range(numbers[0], 262))
-    assert sum(virtual.snapshot().erases) >= 4
-    assert board.health().overruns == 0
+    erases_since_start = sum(virtual.snapshot().erases) - 2
+    assert erases_since_start >= 2
+    assert board.health().overruns == (0 if motor else erases_since_start)
 
 
 def test_a_power_cut_leaves_the_old_settings_or_the_new():

@@ -143,6 +143,10 @@ def test_a_stream_outlasts_stalls_of_a_second():
     assert stalled_stream.run(12.345) == stalled_stream.Result(123_450, 0, 3, False, 0)
 
 
+def test_a_stream_outlasts_the_longest_stall_that_the_manual_promises():
+    assert stalled_stream.run(4, stall_s=1.5) == stalled_stream.Result(40_000, 0, 1, False, 0)
+
+
 @pytest.mark.parametrize("stall_s", [2.5, 20])
 def test_a_longer_stall_is_a_gap(stall_s):
     result = stalled_stream.run(30, stall_s)

@@ -145,6 +145,12 @@ def test_flash_checks_what_the_board_holds_afterwards(bench, sideband):
     )
 
 
+def test_a_discovery_is_not_asked_through_its_unwired_st_link_port(bench):
+    bench.attached = [STLINK]
+    done = flash.flash(board="disco_f411ve")
+    assert (done.uploader, done.identity, len(bench.writes)) == ("st-flash", None, 2)
+
+
 def test_flash_names_a_model_that_is_not_there(bench, sideband, tmp_path):
     result = sideband("flash", tmp_path / "pump", "--board", "nucleo_f411re")
     assert result.exit_code == 2 and "pump" in result.stderr

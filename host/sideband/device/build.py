@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from sideband import toolchain
+from sideband import progress, toolchain
 from sideband.analysis import Analysis, CCode
 from sideband.device import sources
 from sideband.device.boards import board_type
@@ -40,7 +40,8 @@ def build_image(board_id: str, analysis: Analysis | None = None) -> Image:
         else:
             _prune(cache)
             with tempfile.TemporaryDirectory(dir=cache, prefix="build-") as scratch:
-                _build(Path(scratch), board_id, order, cache / "objects").replace(elf)
+                for _ in progress.track([elf], "Building the firmware"):
+                    _build(Path(scratch), board_id, order, cache / "objects").replace(elf)
     return Image(elf, board_id)
 
 

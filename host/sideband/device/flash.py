@@ -50,7 +50,9 @@ def flash(
     uploader = upload.choose_uploader(kind, target, uploader)
     image = build_image(board, analysis)
     upload.upload(image, port, uploader)
-    identity = _await_identity(target)
+    # Only on the Nucleo is the ST-Link's serial port wired to the chip.
+    unwired = target and target.is_stlink and kind.native_usb
+    identity = _await_identity(target) if target and not unwired else None
     if identity and not analysis.digest.startswith(identity.analysis_digest):
         raise DeviceError(
             f"{uploader} ended well, but the board still holds {identity.analysis_name!r}: "
@@ -59,9 +61,7 @@ def flash(
     return Flashed(image, analysis, uploader, identity)
 
 
-def _await_identity(target: FoundBoard | None) -> Identity | None:
-    if target is None:
-        return None
+def _await_identity(target: FoundBoard) -> Identity:
     deadline = time.monotonic() + RESTART_WAIT_S
     while True:
         # A native port vanishes with the restart, and may come back under another name.
