@@ -55,7 +55,10 @@ void window_describe(const analysis_result_t *result, reading_t *reading) {
         .uptime_s = system_uptime_s(),
         .paged_bytes = result->value_count * sizeof(float),
     };
-    memcpy(reading->message.rms_amps, result->rms_amps, sizeof result->rms_amps);
+    for (uint32_t channel = 0; channel < CHANNELS; channel++) {
+        bool used = channel < setup.channels;
+        reading->message.rms_amps[channel] = used ? result->rms_amps[channel] : __builtin_nanf("");
+    }
 }
 
 void window_send(const reading_t *reading) {

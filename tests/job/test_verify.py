@@ -59,7 +59,7 @@ def test_one_phase_a_large_motor_and_a_stopped_one_verify(network, motors, tmp_p
     append_recording(tmp_path, replace(recording, samples=recording.samples * 100), "large")
     append_recording(tmp_path, replace(recording, samples=recording.samples * 0), "stopped")
     result = verify(network, tmp_path, "virtual")
-    assert (result.passed, result.windows, result.unknown_windows) == (True, 3, 2)
+    assert (result.mismatches, result.windows, result.unknown_windows) == ([], 3, 2)
 
 
 def test_the_diagnosis_rules_verify_with_no_model(few):

@@ -263,7 +263,7 @@ def _reading(reply: protocol.Reading, values: bytes, source: str) -> Reading:
         reply.label,
         reply.confidence,
         reply.supply_hz,
-        reply.rms_amps,
+        tuple(amps for amps in reply.rms_amps if not np.isnan(amps)),
         np.frombuffer(values, "<f4").copy(),
     )
     return Reading(

@@ -166,7 +166,7 @@ class Reading(Message):
     label: I16
     confidence: F32
     supply_hz: F32
-    rms_amps: PerChannel
+    rms_amps: PerChannel  # NaN for a channel that is not in use
     state: Annotated[Status, "I"]  # after persistence and hysteresis
     cycles: U32
     latency_cycles: U32
