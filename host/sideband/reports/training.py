@@ -12,7 +12,6 @@ from sideband.training import registry
 from sideband.training.card import contender_scores
 from sideband.training.engine import Contender, Run
 from sideband.training.scores import Judged
-from sideband.training.space import describe
 
 _MOST_CURVES = 14
 _MOST_NUMBERED_CELLS = 20
@@ -24,9 +23,9 @@ def page(run: Run, card: dict[str, Any], sections: list[Section]) -> str:
 
 
 def sections(run: Run) -> list[Section]:
-    """Those of every report, with the recipe's own before the search."""
+    """Those of every report, with the recipe's own after the first."""
     own = [registry.resolve(registry.SECTIONS[name])(run) for name in run.recipe.sections]
-    return [each for each in [_scores(run), _contenders(run), *own, _search(run)] if each]
+    return [each for each in [_scores(run), *own, _contenders(run), _search(run)] if each]
 
 
 def verdicts(run: Run) -> Table:
@@ -162,20 +161,25 @@ def _comparison(scored: dict[str, dict[str, Any]]) -> Plot:
 
 
 def _search(run: Run) -> Section:
-    final = [[each.name, describe(each.candidate)] for each in run.contenders]
+    final = [[each.name, run.corpus.describe(each.candidate)] for each in run.contenders]
     groups, tested = run.corpus.groups, (test for _, test in run.splits[0])
     folds = []
     for found, test in zip(run.chosen.outer[0], tested, strict=True):
         held = [groups.names[at] for at in np.unique(groups.of[test])]
         right = int(found.judged.right.sum()) if found.judged else None
         folds.append(
-            [_short(", ".join(held), 40), len(test), right, describe(found.candidate or {})]
+            [
+                _short(", ".join(held), 40),
+                len(test),
+                right,
+                run.corpus.describe(found.candidate or {}),
+            ]
         )
     tried = sum(len(found.trials) for each in run.contenders for found in each.searches)
     failed = sum(sum(f.failures.values()) for each in run.contenders for f in each.searches)
     text = (
         f"{tried:,} trials in all, of which {failed:,} could not be fitted or were too large for "
-        "the chip. A trial is dropped as soon as it can no longer win, and ties go to the earlier."
+        "the chip. A trial is dropped once it falls behind the leader, and ties go to the earlier."
     )
     searched = [each for each in [run.chosen, *run.contenders] if len(each.final.trials) > 1]
     return Section(
@@ -190,15 +194,19 @@ def _search(run: Run) -> Section:
 
 
 def _progress(run: Run, searched: list[Contender]) -> Plot:
-    caption = "The search on all recordings: trials that ran to the end, and the best so far."
+    caption = "The search on all recordings. Line: best so far. Star: chosen. Ring: dropped early."
     by_name = {each.name: each for each in searched}
     with plot(caption, 9.4, 3.0) as drawn:
         axes, lines = drawn.figure.subplots(), {}
         for name, contender in list(by_name.items())[: len(COLOURS)]:
-            losses = np.array([t.loss if t.whole else np.nan for t in contender.final.trials])
-            numbers = np.arange(len(losses)) + 1
-            (line,) = axes.step(numbers, np.fmin.accumulate(losses), where="post")
-            axes.scatter(numbers, losses, 14, line.get_color())
+            trials = contender.final.trials
+            losses, whole = np.array([t.loss for t in trials]), np.array([t.whole for t in trials])
+            numbers, best = np.arange(len(trials)) + 1, np.where(whole, losses, np.nan)
+            (line,) = axes.step(numbers, np.fmin.accumulate(best), where="post")
+            colour, won = line.get_color(), [t.candidate for t in trials].index(contender.candidate)
+            axes.scatter(numbers, best, 14, colour)
+            axes.scatter(numbers[~whole], losses[~whole].clip(max=1), 14, "none", edgecolors=colour)
+            axes.scatter(numbers[won], losses[won], 130, colour, marker="*")
             lines[line] = _short(name, 36)
         by_error = run.recipe.search.score == "balanced_accuracy"
         axes.set(xlabel="trial", ylabel=f"inner {'balanced error' if by_error else 'log loss'}")

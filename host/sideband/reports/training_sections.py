@@ -16,14 +16,22 @@ def times(run: Run) -> Section:
         final = each.final.cost
         developing_s = sum(found.cost["search_s"] + found.cost["fit_s"] for found in each.searches)
         predict_s = np.mean([found.cost["predict_s"] for found in each.outer[0]])
-        size = final.get("flash_bytes"), final.get("ram_bytes")
+        size = [final.get(key) for key in ("instructions", "flash_bytes", "ram_bytes")]
         rows.append([each.name, developing_s, final["fit_s"], 1000 * float(predict_s), *size])
-    header = ["contender", "development, s", "training, s", "inference, ms", "flash, B", "RAM, B"]
+    header = ["contender", "development, s", "training, s", "inference, ms"]
+    header += ["instructions", "flash, B", "RAM, B"]
     caption = (
         "On one core, features not counted. Development is every search; training is one fit; "
-        "inference is for one recording. A contender with no size does not fit the board."
+        "inference is for one recording. Instructions are for one row, on the emulated chip."
     )
-    return Section("Times and sizes", tables=[Table("times", header, rows, caption)])
+    costs = {each.name: each.final.cost for each in run.contenders}
+    gaps = [
+        f"{name} cannot go on the board: {c['refusal']}."
+        for name, c in costs.items()
+        if "refusal" in c
+    ]
+    gaps += {f"No instructions: {c['uncounted']}." for c in costs.values() if "uncounted" in c}
+    return Section("Times and sizes", gaps, [Table("times", header, rows, caption)])
 
 
 def errors_by_group(run: Run) -> Section:

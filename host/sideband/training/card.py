@@ -7,7 +7,6 @@ import numpy as np
 
 from sideband.training.engine import Contender, Run
 from sideband.training.groups import RECORDING
-from sideband.training.space import describe
 
 # The digests of the recordings learned from, by which `evaluate` knows them again.
 LEARNED_FROM = "learned_from"
@@ -33,7 +32,7 @@ def contender_scores(run: Run, contender: Contender) -> dict[str, Any]:
         "fold_deviation": float(np.std(by_fold)),
         "holdout_balanced_accuracy": holdout.balanced_accuracy if holdout else None,
         "row_wise": contender.final.row_wise,
-        "pipeline": describe(contender.candidate),
+        "pipeline": run.corpus.describe(contender.candidate),
     }
 
 

@@ -19,7 +19,7 @@ from sideband.training import cache
 from sideband.training.extraction import Measured, extract
 from sideband.training.groups import COLUMNS, RECORDING, Groups, choose_groups
 from sideband.training.recipe import hint
-from sideband.training.space import Part
+from sideband.training.space import Candidate, Part
 
 _NOT_A_REAL_MOTOR = ("simulated", "virtual")
 _NAMED_IN_A_NOTE = 5
@@ -62,16 +62,24 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """`labels` are indices into `classes`. `tables` are by the key of a features part."""
+    """`labels` and `healthy` are indices into `classes`. `tables` go by a features part's key."""
 
     tables: dict[str, Table]
     classes: list[str]
     labels: np.ndarray
     groups: Groups
+    healthy: int | None = None
 
     @property
     def everything(self) -> np.ndarray:
         return np.arange(len(self.labels))
+
+    def describe(self, candidate: Candidate) -> str:
+        """A candidate in words, with the window that these recordings allowed it."""
+        features, *rest = candidate.values()
+        window = {"window_s": self.tables[features.key].features.window_s}
+        parts = [Part(features.kind, features.settings | window), *rest]
+        return " → ".join(str(part) for part in parts if part.kind != "none")
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from sideband.training.groups import Split
 from sideband.training.recipe import Recipe, hint
 from sideband.training.scores import Judged
 from sideband.training.search import Found, Task, search
+from sideband.training.sensors import suited_to
 from sideband.training.space import FEATURES, Candidate, Space
 from sideband.training.workers import Workers
 
@@ -95,7 +96,7 @@ class Run:
         with fitting.steady():
             balance = self.recipe.search.balance
             return fitting.fit(
-                contender.candidate, table.features, rows, labels, balance, self.seed
+                contender.candidate, table.features, rows, labels, balance, self.seed, self.healthy
             )
 
     def model(self, contender: Contender) -> Model:
@@ -108,15 +109,16 @@ class Run:
 
 
 def prepare(
-    dataset: Dataset, recipe: Recipe, target: str, group_by: str | None, jobs: int | None
-) -> tuple[Corpus, Origin]:
-    """Measure a data set with every feature set that the recipe may choose."""
+    recipe: Recipe, dataset: Dataset, target: str, group_by: str | None, jobs: int | None
+) -> tuple[Recipe, Corpus, Origin]:
+    """Measure a data set with every feature set that the recipe may choose: what `run` takes."""
+    recipe = suited_to(recipe, dataset)
     parts = [part for option in recipe.space.slots[FEATURES] for part in option.grid()]
     corpus, origin = load_corpus(dataset, parts, target, group_by, jobs)
     for part in parts:
         if part.key in corpus.tables and part.settings.get("columns", "all") != "all":
             fitting.column_positions(corpus.tables[part.key].features, part.settings["columns"])
-    return corpus, origin
+    return recipe, corpus, origin
 
 
 def run(
@@ -133,6 +135,7 @@ def run(
     if not 0 <= seed < MAX_SEED:
         raise InputError(f"the seed must be from 0 to {MAX_SEED - 1}, not {seed}")
     healthy = _healthy(corpus.classes, healthy)
+    corpus = replace(corpus, healthy=corpus.classes.index(healthy) if healthy else None)
     validation, notes = recipe.validation, list(origin.notes)
     aside = None
     if validation.holdout:

@@ -11,7 +11,6 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sideband.errors import InputError
-from sideband.training.registry import missing_extra
 
 _KERNELS: dict[str, dict[str, Any]] = {
     "gaussian": {"kernel": "rbf"},
@@ -34,32 +33,6 @@ def scaled_svm(
     # Dividing the features of a linear SVM is the same as dividing its box by the square.
     box = box / scale**2 if kernel == "linear" else box
     return SVC(C=box, gamma=scale**-2, max_iter=max_iter, **_KERNELS[kernel])
-
-
-def catboost(
-    iterations: int = 50,
-    depth: int = 6,
-    border_count: int = 254,
-    learning_rate: float = 0.3,
-    l2_leaf_reg: float = 3.0,
-    random_state: int = 0,
-) -> Any:
-    """CatBoost on one core, leaving no files behind."""
-    try:
-        from catboost import CatBoostClassifier
-    except ModuleNotFoundError as error:
-        raise missing_extra(error) from None
-    return CatBoostClassifier(
-        iterations=iterations,
-        depth=depth,
-        border_count=border_count,
-        learning_rate=learning_rate,
-        l2_leaf_reg=l2_leaf_reg,
-        random_state=random_state,
-        thread_count=1,
-        allow_writing_files=False,
-        logging_level="Silent",
-    )
 
 
 def rfe(keep: float = 0.5, step: float = 0.2) -> RFE:

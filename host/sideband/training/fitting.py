@@ -86,11 +86,12 @@ def fit(
     labels: np.ndarray,
     balance: bool,
     seed: int,
+    healthy: int | str | None = None,
 ) -> Fitted:
     """With `balance`, each class weighs the same, in classifiers that take weights or priors."""
     steps = []
     for slot, part in candidate.items():
-        step = None if slot == CLASSIFIERS else _step(slot, part, features, seed)
+        step = None if slot == CLASSIFIERS else _step(slot, part, features, seed, healthy)
         if hasattr(step, "fit_resample"):
             rows, labels = step.fit_resample(rows, labels)
         elif step is not None:
@@ -111,9 +112,9 @@ def fit(
     return Fitted(steps, classifier)
 
 
-def _step(slot: str, part: Part, features: FeatureSet, seed: int) -> Any:
+def _step(slot: str, part: Part, features: FeatureSet, seed: int, healthy: Any) -> Any:
     if slot != FEATURES:
-        return registry.build(part, seed)
+        return registry.build(part, seed, healthy)
     wanted = part.settings.get("columns", "all")
     return None if wanted == "all" else Columns(column_positions(features, wanted))
 
@@ -130,7 +131,9 @@ def fit_on(
     """Fit on some recordings. The classifier's classes are indices into the corpus's."""
     table = table_of(corpus, candidate)
     rows, owners = table.rows(recordings)
-    return fit(candidate, table.features, rows, corpus.labels[owners], balance, seed)
+    return fit(
+        candidate, table.features, rows, corpus.labels[owners], balance, seed, corpus.healthy
+    )
 
 
 def judge(

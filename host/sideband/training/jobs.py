@@ -52,8 +52,8 @@ def train(
     recipe, workers = load_recipe(recipe or DEFAULT_RECIPE), Workers(jobs)
     if out is not None:
         check_replaceable(out)
-    corpus, origin = engine.prepare(opened(dataset, reading), recipe, target, group_by, jobs)
-    run = engine.run(recipe, corpus, origin, seed=seed, healthy=healthy, workers=workers)
+    prepared = engine.prepare(recipe, opened(dataset, reading), target, group_by, jobs)
+    run = engine.run(*prepared, seed=seed, healthy=healthy, workers=workers)
     model = _model(run, _command("train", run, out, group_by, healthy, reading))
     if out is None:
         return model
@@ -88,11 +88,11 @@ def study(
     recipe, workers, out = load_recipe(recipe), Workers(jobs, scheduler), Path(out)
     if out.exists() and not (out / SEARCHES).is_dir() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not a study: give another folder")
-    corpus, origin = engine.prepare(opened(dataset, reading), recipe, target, group_by, jobs)
+    prepared = engine.prepare(recipe, opened(dataset, reading), target, group_by, jobs)
     checkpoints = out / SEARCHES
     checkpoints.mkdir(parents=True, exist_ok=True)
     run = engine.run(
-        recipe, corpus, origin, seed=seed, healthy=healthy, workers=workers, checkpoints=checkpoints
+        *prepared, seed=seed, healthy=healthy, workers=workers, checkpoints=checkpoints
     )
     model = _model(run, _command("study", run, out, group_by, healthy, reading))
     sections = report.sections(run)

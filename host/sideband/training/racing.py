@@ -26,7 +26,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Trial:
-    """A trial that is not `whole` was dropped once it could no longer win: its loss is a guess."""
+    """A trial that is not `whole` was dropped when it fell behind: its loss is a guess."""
 
     candidate: Candidate
     loss: float
@@ -47,9 +47,9 @@ def counting(failures: Counter[str]) -> Iterator[None]:
 
 
 class Race:
-    """Losses add up over folds, so a trial ends at the fold where it reaches the leader's total.
+    """A trial meets the leader on the leader's worst folds first, and ends once it is behind.
 
-    The leader's worst folds come first, where that happens soonest.
+    It also ends where its loss so far leaves it no way to win by the margin.
     """
 
     def __init__(
@@ -64,18 +64,21 @@ class Race:
         self._weights = np.zeros(len(corpus.labels))
         self._weights[tested] = class_weights(corpus.labels[tested])
         # Counted in recordings of the rarest class: so small a lead is as likely luck as not.
-        self._margin = search.margin * self._weights.max() + _ROUNDING
+        self._margin = search.margin * self._weights.max()
 
-    def ranking(self, space: Space) -> list[Trial]:
-        """Best first. A later candidate must win by more than the margin."""
+    def ranking(self, space: Space, thorough: bool) -> list[Trial]:
+        """Best first. A later candidate must win by more than the margin.
+
+        To be `thorough` is to finish trials that lead by less. That only serves the report.
+        """
         source = proposals(space, self.search, self.seed)
         seen: dict[str, Trial] = {}
         with contextlib.suppress(StopIteration):
             candidate = next(source)
-            while self._limit > 0:
+            while thorough or self._limit > 0:
                 key = self._identity(candidate)
                 if key not in seen:
-                    seen[key] = self._try(candidate)
+                    seen[key] = self._try(candidate, self._limit + thorough * self._margin)
                     self.trials.append(seen[key])
                 candidate = source.send(seen[key].loss)
         fitted = [trial for trial in self.trials if math.isfinite(trial.loss)]
@@ -83,7 +86,7 @@ class Race:
 
     @property
     def _limit(self) -> float:
-        return self._leader.loss - self._margin if self._leader else math.inf
+        return self._leader.loss - self._margin - _ROUNDING if self._leader else math.inf
 
     def _identity(self, candidate: Candidate) -> str:
         """The same for candidates that differ only in windows cut to the same length."""
@@ -92,14 +95,15 @@ class Race:
         about = table and table.features, features.settings.get("columns")
         return repr([about, *(part.key for part in rest)])
 
-    def _try(self, candidate: Candidate) -> Trial:
+    def _try(self, candidate: Candidate, hopeless: float) -> Trial:
         losses, leader = np.zeros(len(self.splits)), self._leader_losses
         order = np.argsort(-leader, kind="stable")
         with counting(self.failures):
             for done, fold in enumerate(order, 1):
                 losses[fold] = self._loss(candidate, *self.splits[fold])
-                if losses.sum() >= self._limit and done < len(order):
-                    guess = losses.sum() * leader.sum() / leader[order[:done]].sum()
+                to_beat = leader[order[:done]].sum() if self._leader else math.inf
+                if done < len(order) and losses.sum() >= min(hopeless, to_beat + _ROUNDING):
+                    guess = losses.sum() * (leader.sum() / to_beat if to_beat else len(order))
                     return Trial(candidate, float(guess), False)
             trial = Trial(candidate, float(losses.sum()), True)
             if trial.loss < self._limit:

@@ -54,16 +54,19 @@ class Validation:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`contenders` are scored side by side; within each, the search chooses."""
-
     name: str
     text: str
     description: str
     space: Space
-    contenders: dict[str, Space]
+    compare: list[str]
     search: Search
     validation: Validation
     sections: list[str]
+
+    @property
+    def contenders(self) -> dict[str, Space]:
+        """These are scored side by side. Within each, the search chooses."""
+        return self.space.split(self.compare)
 
 
 def shipped() -> list[str]:
@@ -128,13 +131,14 @@ def _parse(name: str, text: str) -> Recipe:
         slots[slot] = _options(options, f"steps.{slot}", registry.STEPS)
     slots[CLASSIFIERS] = _options(content.get(CLASSIFIERS), CLASSIFIERS, registry.CLASSIFIERS)
     search = _table(Search, content.get("search", {}), "[search]")
-    space = Space(slots)
+    space, compare = Space(slots), _words(content, "compare", slots)
+    _check_whole(space, compare, search)
     return Recipe(
         name,
         text,
         _typed(content.get("description", ""), str, "description"),
         space,
-        _contenders(space, _words(content, "compare", slots), search),
+        compare,
         search,
         _table(Validation, content.get("validation", {}), "[validation]"),
         _words(content, "sections", registry.SECTIONS),
@@ -172,7 +176,10 @@ def _option(given: Any, where: str, kinds: Mapping[str, str]) -> Option:
     kind = _known(table.pop("kind"), kinds, f"a kind of {where}")
     name = _typed(table.pop("name", kind), str, f"name in {where}")
     rival = _typed(table.pop("rival", False), bool, f"rival in {where}")
-    known = [*registry.settings_of(kinds[kind]), *["columns"] * (where == FEATURES)]
+    known, without = registry.settings_of(kinds[kind]), []
+    if where == FEATURES:
+        known = [*known, "columns", "without"]
+        without = _typed(table.pop("without", []), list, f"without in {where}")
     for key, value in table.items():
         _known(key, [*known, "name", "rival"], f"a setting of {kind}")
         if isinstance(value, dict):
@@ -181,7 +188,7 @@ def _option(given: Any, where: str, kinds: Mapping[str, str]) -> Option:
             _plain(value, f"{key} of {kind}")
         if where == FEATURES and isinstance(table[key], Range):
             raise InputError(f"{key} of {kind} is a range, and features take only a choice")
-    return Option(kind, name, table, rival)
+    return Option(kind, name, table, rival, without)
 
 
 def _plain(value: Any, where: str) -> None:
@@ -222,7 +229,10 @@ def _dimension(table: dict[str, Any], where: str) -> Dimension:
     return Range(ends[0], ends[1], log, whole, start, lengths)
 
 
-def _contenders(space: Space, compare: list[str], search: Search) -> dict[str, Space]:
+def _check_whole(space: Space, compare: list[str], search: Search) -> None:
+    steps = list(space.slots)[1:-1]
+    for slot in (slot for option in space.slots[FEATURES] for slot in option.without):
+        _known(slot, steps, "one of the [steps]")
     size = 1
     for slot, options in space.slots.items():
         names = [option.name for option in options]
@@ -236,10 +246,8 @@ def _contenders(space: Space, compare: list[str], search: Search) -> dict[str, S
         raise InputError(f"its grid has {size:,} points, over {MAX_TRIALS:,}: search at random")
     if math.prod(len(space.slots[slot]) for slot in compare) > MAX_CONTENDERS:
         raise InputError(f"it compares more than {MAX_CONTENDERS} contenders: compare less")
-    contenders = space.split(compare)
-    if all(each.rival for each in contenders.values()):
+    if all(each.rival for each in space.split(compare).values()):
         raise InputError("every contender is a rival, so none can become the model")
-    return contenders
 
 
 def _grid_size(option: Option) -> int:

@@ -1,8 +1,8 @@
 """Every kind of classifier, step and report section that a recipe may name.
 
 A new one is a class or function in any module, and one line here. Its keyword arguments are its
-settings, and a `random_state` among them gets the seed. A step with `fit_resample` is a sampler: it
-sees training rows only, and is no part of the model.
+settings: a `random_state` among them gets the seed, and a `healthy` that class's label. A step with
+`fit_resample` is a sampler: it sees training rows only, and is no part of the model.
 """
 
 import inspect
@@ -16,7 +16,7 @@ from sideband.training.space import Part
 
 CLASSIFIERS = {
     "adaboost": "sklearn.ensemble:AdaBoostClassifier",
-    "catboost": "sideband.training.estimators:catboost",
+    "catboost": "sideband.training.boosting:catboost",
     "extra_trees": "sklearn.ensemble:ExtraTreesClassifier",
     "forest": "sklearn.ensemble:RandomForestClassifier",
     "gaussian_process": "sklearn.gaussian_process:GaussianProcessClassifier",
@@ -46,12 +46,27 @@ STEPS = {
     "nystroem": "sklearn.kernel_approximation:Nystroem",
     "best": "sklearn.feature_selection:SelectKBest",
     "rfe": "sideband.training.estimators:rfe",
+    "relieff": "sideband.training.relieff:ReliefF",
+    "smote": "sideband.training.samplers:SMOTE",
+    "borderline_smote": "sideband.training.samplers:BorderlineSMOTE",
+    "safe_level_smote": "sideband.training.samplers:SafeLevelSMOTE",
+    "relocating_smote": "sideband.training.samplers:RelocatingSMOTE",
+    "density_smote": "sideband.training.samplers:DensitySMOTE",
+    "mwmote": "sideband.training.samplers:MWMOTE",
+    "imbalance": "sideband.training.samplers.imbalance:imbalance",
     "oversample": "imblearn.over_sampling:RandomOverSampler",
     "undersample": "imblearn.under_sampling:RandomUnderSampler",
 }
 
 # Each takes an engine.Run, and gives a reports.page.Section or None.
 SECTIONS = {
+    "class_means": "sideband.reports.classifier_sections:class_means",
+    "confusions": "sideband.reports.classifier_sections:confusions",
+    "correlation": "sideband.reports.feature_sections:correlation",
+    "embedding": "sideband.reports.feature_sections:embedding",
+    "feature_weights": "sideband.reports.feature_sections:feature_weights",
+    "imbalance": "sideband.reports.imbalance_sections:imbalance",
+    "ranking": "sideband.reports.imbalance_sections:ranking",
     "times": "sideband.reports.training_sections:times",
     "weighted_score": "sideband.reports.training_sections:weighted_score",
     "errors_by_group": "sideband.reports.training_sections:errors_by_group",
@@ -75,8 +90,9 @@ def settings_of(target: str) -> list[str]:
     return list(inspect.signature(resolve(target)).parameters)
 
 
-def build(part: Part, seed: int) -> Any:
+def build(part: Part, seed: int, healthy: Any = None) -> Any:
     """An estimator that is not yet fitted, or None for the step `none`."""
     target = CLASSIFIERS.get(part.kind) or STEPS[part.kind]
-    seeded = {"random_state": seed} if "random_state" in settings_of(target) else {}
-    return resolve(target)(**seeded | part.settings)
+    offered = {"random_state": seed, "healthy": healthy}
+    taken = {name: value for name, value in offered.items() if name in settings_of(target)}
+    return resolve(target)(**taken | part.settings)

@@ -12,11 +12,12 @@ from sklearn.model_selection import StratifiedKFold
 
 from sideband.compiler import lower
 from sideband.errors import InputError
-from sideband.model import MAX_MODEL_FLASH_BYTES, MAX_MODEL_RAM_BYTES, Envelope, Model
+from sideband.model import MAX_MODEL_FLASH_BYTES, Envelope, Model
 from sideband.model.firmware import classifier as compile_for_board
 from sideband.training import fitting, groups, proposals
 from sideband.training.corpus import Corpus
 from sideband.training.fitting import Fitted
+from sideband.training.instructions import count_instructions
 from sideband.training.racing import Race, Trial, counting
 from sideband.training.recipe import Recipe
 from sideband.training.scores import Judged, class_weights
@@ -110,7 +111,7 @@ def _rank(task: Task, failures: Counter[str]) -> tuple[list[Trial], list[Trial]]
             task.train, corpus.labels, corpus.groups.of, count, task.seed
         ):
             race = Race(corpus, splits, recipe.search, task.seed, failures)
-            return race.ranking(space), race.trials
+            return race.ranking(space, thorough=task.test is None), race.trials
     untried = space.grid() if recipe.search.method == "grid" else [proposals.first(space)]
     return [Trial(candidate, 0, False) for candidate in untried], []
 
@@ -135,19 +136,20 @@ def _first_that_fits(
 
 def _size(task: Task, candidate: Candidate, fitted: Fitted) -> dict[str, Any]:
     """Flash and RAM, or why the board cannot hold it. An outer fold asks only where it matters."""
-    outer = task.test is not None
-    if outer and (task.space.fixed or task.space.rival):
+    outer, shown = task.test is not None, "times" in task.recipe.sections
+    if (task.space.rival and not shown) or (outer and (task.space.fixed or task.space.rival)):
         return {}
     try:
         graph = lower(fitted.pipeline)
-        narrow = 4 * fitted.classifier.n_features_in_ < MAX_MODEL_RAM_BYTES / 2
-        if outer and narrow and len(pickle.dumps(graph)) < MAX_MODEL_FLASH_BYTES / 2:
+        if outer and len(pickle.dumps(graph)) < MAX_MODEL_FLASH_BYTES / 2:
             return {}
-        features = fitting.table_of(task.corpus, candidate).features
-        compiled = compile_for_board(Model(features, graph, Envelope()))
+        table = fitting.table_of(task.corpus, candidate)
+        table.features.c_code(graph.used_features)  # refuses what the board cannot measure
+        compiled = compile_for_board(Model(table.features, graph, Envelope()))
     except InputError as error:
         return {"refusal": str(error)}
-    return {"flash_bytes": compiled.flash_bytes, "ram_bytes": compiled.ram_bytes}
+    size = {"flash_bytes": compiled.flash_bytes, "ram_bytes": compiled.ram_bytes}
+    return size | (count_instructions(compiled, table.rows()[0]) if shown and not outer else {})
 
 
 def _row_wise(task: Task, candidate: Candidate) -> dict[str, float]:
@@ -158,7 +160,10 @@ def _row_wise(task: Task, candidate: Candidate) -> dict[str, float]:
     count = min(task.recipe.validation.row_wise_folds, np.bincount(labels).max())
     right = np.zeros(len(rows), bool)
     for train, test in StratifiedKFold(count, shuffle=True, random_state=seed).split(rows, labels):
-        fitted = fitting.fit(candidate, table.features, rows[train], labels[train], balance, seed)
+        learned = rows[train], labels[train]
+        fitted = fitting.fit(
+            candidate, table.features, *learned, balance, seed, task.corpus.healthy
+        )
         predicted = fitted.classifier.classes_[fitted.scores(rows[test])[0].argmax(axis=1)]
         right[test] = predicted == labels[test]
     balanced = class_weights(labels)[right].sum().round(12)

@@ -80,25 +80,22 @@ class Part:
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return " + ".join(map(_text, value))
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 # Slot -> part, in the pipeline's order.
 Candidate = dict[str, Part]
 
 
-def describe(candidate: Candidate) -> str:
-    return " → ".join(str(part) for part in candidate.values() if part.kind != "none")
-
-
 @dataclass(frozen=True)
 class Option:
-    """A `rival` is scored, but never becomes the model."""
+    """A `rival` is scored, but never becomes the model. Features may go `without` some steps."""
 
     kind: str
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     rival: bool = False
+    without: Sequence[str] = ()
 
     @property
     def dimensions(self) -> dict[str, Dimension]:
@@ -127,19 +124,24 @@ class Space:
 
     def grid(self) -> Iterator[Candidate]:
         """In the recipe's order, the classifier changing fastest."""
-        axes = [[part for o in options for part in o.grid()] for options in self.slots.values()]
-        for parts in itertools.product(*axes):
-            yield dict(zip(self.slots, parts, strict=True))
+        for features in self.slots[FEATURES]:
+            slots = {**self.slots, FEATURES: [features]}
+            slots = {slot: each for slot, each in slots.items() if slot not in features.without}
+            axes = [[part for option in each for part in option.grid()] for each in slots.values()]
+            for parts in itertools.product(*axes):
+                yield dict(zip(slots, parts, strict=True))
 
     def draw(self, choose: Chooser) -> Candidate:
-        candidate = {}
+        candidate: Candidate = {}
+        left_out: list[str] = []
         for slot, options in self.slots.items():
-            at = choose(slot, Choice(range(len(options))))
-            option = options[at]
-            drawn = {
-                key: _draw(choose, f"{slot}.{at}.{key}", d) for key, d in option.dimensions.items()
-            }
-            candidate[slot] = Part(option.kind, {**option.settings, **drawn})
+            if slot not in left_out:
+                at = choose(slot, Choice(range(len(options)))) if len(options) > 1 else 0
+                option = options[at]
+                dimensions = option.dimensions.items()
+                drawn = {key: _draw(choose, f"{slot}.{at}.{key}", d) for key, d in dimensions}
+                candidate[slot] = Part(option.kind, {**option.settings, **drawn})
+                left_out += option.without
         return candidate
 
     def split(self, slots: Sequence[str]) -> dict[str, "Space"]:

@@ -1,0 +1,37 @@
+"""The two feature settings that a recipe may leave to the data set: the signal and the sensor."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sideband.recordings import Dataset, supply_hz
+from sideband.training.recipe import Recipe
+from sideband.training.space import FEATURES, Option, Space
+
+# The first recording may be of a motor at rest.
+_RECORDINGS_LOOKED_AT = 5
+
+
+def suited_to(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """Settle `signal = "auto"`, and turn `sensor = "every"` into an option for each channel."""
+    options = recipe.space.slots[FEATURES]
+    if not any(
+        o.settings.get("signal") == "auto" or o.settings.get("sensor") == "every" for o in options
+    ):
+        return recipe
+    recordings = (entry.load() for entry in dataset.entries[:_RECORDINGS_LOOKED_AT])
+    seen = [(len(each.samples), supply_hz(each)) for each in recordings]
+    channels = min(count for count, _ in seen)
+    signal = "current" if channels in (1, 3) and any(hz for _, hz in seen) else "vibration"
+    settled = [each for option in options for each in _settled(option, signal, channels)]
+    return replace(recipe, space=Space({**recipe.space.slots, FEATURES: settled}))
+
+
+def _settled(option: Option, signal: str, channels: int) -> Iterator[Option]:
+    if option.settings.get("signal") == "auto":
+        option = replace(option, settings={**option.settings, "signal": signal})
+    if option.settings.get("sensor") != "every":
+        yield option
+        return
+    for sensor in [*["sum"] * (channels > 1), *range(1, channels + 1)]:
+        name = f"{option.name} of {'the sum' if sensor == 'sum' else f'sensor {sensor}'}"
+        yield replace(option, name=name, settings={**option.settings, "sensor": sensor})

@@ -1,0 +1,102 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+import sideband as api
+from sideband.errors import InputError
+from sideband.features import Peaks
+from sideband.recordings import append_recording, open_dataset
+from sideband.training import load_recipe
+from sideband.training.corpus import Corpus
+from sideband.training.estimators import Columns
+from sideband.training.fitting import column_positions
+from sideband.training.racing import Race
+from sideband.training.recipe import Search
+from sideband.training.sensors import suited_to
+from sideband.training.space import Choice, Option, Space
+
+THREE_FOLDS = [(None, np.arange(at, at + 4)) for at in (0, 4, 8)]
+
+
+def race(errors, thorough=False, **settings):
+    """Race candidates by their wrong verdicts in three folds of four; give the winner and fits."""
+    fits = Counter()
+
+    class Scripted(Race):
+        def _loss(self, candidate, train, test):
+            name = candidate["classifiers"].settings["name"]
+            fits[name] += 1
+            return errors[name][test[0] // 4] / 12
+
+    slots = {"features": [Option("peaks", "")]}
+    slots["classifiers"] = [Option("any", "", {"name": Choice(list(errors))})]
+    corpus = Corpus({}, ["a", "b"], np.arange(12) % 2, None)
+    ranking = Scripted(corpus, THREE_FOLDS, Search(**settings), 0, Counter()).ranking(
+        Space(slots), thorough
+    )
+    return ranking[0].candidate["classifiers"].settings["name"], dict(fits)
+
+
+def test_a_tie_goes_to_the_earlier_candidate():
+    assert race({"simple": [1, 1, 0], "fancy": [1, 0, 1]})[0] == "simple"
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_a_later_candidate_must_win_by_more_than_the_margin(thorough):
+    errors = {"simple": [1, 1, 1], "better by one": [1, 1, 0]}
+    assert race(errors, thorough)[0] == "better by one"
+    assert race(errors, thorough, margin=1)[0] == "simple"
+    assert race(errors | {"by two": [0, 1, 0]}, thorough, margin=1)[0] == "by two"
+
+
+def test_a_trial_ends_on_the_leaders_worst_fold_and_a_perfect_one_ends_the_search():
+    errors = {"first": [0, 1, 2], "worse": [0, 0, 3], "perfect": [0, 0, 0], "late": [0, 0, 0]}
+    assert race(errors) == ("perfect", {"first": 3, "worse": 1, "perfect": 3})
+
+
+def test_features_may_go_without_a_step(recipe):
+    text = """features = ["peaks", { kind = "spectrum", without = ["more"] }]
+        steps = { more = "polynomial", scaler = "standard" }
+        classifiers = "lda" """
+    space = load_recipe(recipe(text)).space
+    slots = [["features", "more", "scaler", "classifiers"], ["features", "scaler", "classifiers"]]
+    assert [list(candidate) for candidate in space.grid()] == slots
+    assert list(space.draw(lambda name, dimension: dimension.values[-1])) == slots[1]
+
+
+def test_the_papers_networks_have_one_to_three_layers():
+    space, rng = load_recipe("peaks").contenders["network"], np.random.default_rng(0)
+    drawn = (space.draw(lambda name, dimension: dimension.random(rng)) for _ in range(30))
+    assert {len(each["classifiers"].settings["hidden_layer_sizes"]) for each in drawn} == {1, 2, 3}
+
+
+def test_the_sensor_that_shows_the_fault_is_chosen_on_vibration(recipe, tmp_path):
+    for k in range(16):
+        samples = np.random.default_rng(k).normal(size=(2, 1000)) * [[1 + k % 5], [1 + k % 2]]
+        append_recording(tmp_path, api.Recording(samples, 1000, ("ia", "ib")), f"class {k % 2}")
+    text = """compare = ["features"]
+        features = { kind = "band_statistics", name = "bands", signal = "auto", sensor = "every" }
+        classifiers = "lda"
+        validation = { outer_folds = 2, inner_folds = 2 }"""
+    model = api.train(tmp_path, recipe=recipe(text), jobs=1, channels="all")
+    assert list(model.card["contenders"]) == [
+        f"bands of {s}" for s in ("the sum", "sensor 1", "sensor 2")
+    ]
+    assert (model.features.signal, model.features.sensor) == ("vibration", 2)
+    assert "cannot go on the board" in model.card["notes"][0]
+
+
+def test_current_is_known_by_its_supply_line(motors):
+    options = suited_to(load_recipe("nested-cv"), open_dataset(motors)).space.slots["features"]
+    assert {option.settings["signal"] for option in options} == {"current"}
+
+
+def test_a_misspelt_column_suggests_the_right_one():
+    with pytest.raises(InputError, match="did you mean 'fft_peak2_hz'"):
+        column_positions(Peaks(), ["fft_peak_2_hz"])
+
+
+def test_columns_is_a_scikit_learn_selector():
+    assert all(r["status"] != "failed" for r in check_estimator(Columns(), on_skip=None))

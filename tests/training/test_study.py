@@ -1,0 +1,139 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import sideband as api
+from sideband.errors import InputError
+from sideband.model import load_model
+from sideband.recordings import append_recording
+from sideband.training import engine
+
+COMPARISON = """
+compare = ["classifiers"]
+sections = ["times", "errors_by_group", "weighted_score"]
+features = { kind = "peaks", window_s = 0.5, columns = ["fft_peak2_hz"] }
+steps.scaler = "standard"
+classifiers = [
+    { kind = "logistic", C = { log = [0.01, 10] } },
+    { kind = "tree", name = "=tree" },
+    { kind = "neighbours", n_neighbors = 5000 },
+]
+search = { method = "tpe", trials = 4, random_trials = 2, score = "log_loss" }
+validation = { outer_folds = 2, inner_folds = 2, row_wise_folds = 2, repeats = 2, holdout = 0.25 }
+"""
+MEMORISING = """
+compare = ["classifiers"]
+features = { kind = "peaks", window_s = 0.5, columns = ["fft_peak2_hz", "fft_peak3_db"] }
+classifiers = [{ kind = "tree" }, { kind = "neighbours", n_neighbors = { choice = [1, 3, 9] } }]
+validation = { outer_folds = 4, inner_folds = 2 }
+"""
+
+
+@pytest.fixture(scope="module")
+def comparison(recipe):
+    return recipe(COMPARISON)
+
+
+@pytest.fixture(scope="module")
+def done(motors, comparison, tmp_path_factory):
+    out = tmp_path_factory.mktemp("done") / "study"
+    return out, api.study(motors, out, recipe=comparison, jobs=1)
+
+
+def outcome(study):
+    """All that a study found, but for how long it took."""
+    searches = [found for each in study.run.contenders for found in each.searches]
+    trials = [[(trial.candidate, trial.loss) for trial in found.trials] for found in searches]
+    return study.model.digest, study.model.card, trials
+
+
+def test_a_study_leaves_a_report_tables_and_a_model(done, current):
+    out, _ = done
+    assert load_model(out / "model").predict(current(99, 160)).label == "worn"
+    with (out / "tables" / "scores.csv").open(encoding="utf-8-sig") as file:
+        scores = {row["contender"]: row["balanced accuracy"] for row in csv.DictReader(file)}
+    assert scores == {"logistic": "1.0", "'=tree": "1.0"}
+    report = (out / "report.html").read_text("utf-8")
+    assert "neighbours has no score" in report and "The weighted score" in report
+    assert 'src="http' not in report and "<script" not in report
+
+
+def test_the_holdout_takes_no_part_in_the_nested_search(done):
+    run = done[1].run
+    aside = set(run.chosen.holdout.judged.recordings)
+    assert len(aside) == 2
+    assert not any(aside & {*train, *test} for repeat in run.splits for train, test in repeat)
+
+
+def test_an_interrupted_study_goes_on_where_it_stopped(
+    done, motors, comparison, tmp_path, monkeypatch
+):
+    search, calls = engine.search, []
+
+    def interrupted_once(task):
+        calls.append(task)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return search(task)
+
+    monkeypatch.setattr(engine, "search", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        api.study(motors, tmp_path / "study", recipe=comparison, jobs=1)
+    resumed = api.study(motors, tmp_path / "study", recipe=comparison, jobs=1)
+    assert len(calls) == 3 * (1 + 1 + 2 * 2) + 1
+    assert outcome(resumed) == outcome(done[1])
+
+
+def test_a_killed_study_resumes_on_two_cores_with_the_same_result(
+    done, motors, comparison, tmp_path, feature_cache
+):
+    out = tmp_path / "study"
+    dies_at_the_third_search = f"""
+import itertools, os, pathlib, sideband
+from sideband.training import cache, engine
+cache.user_cache_path = lambda name: pathlib.Path({str(feature_cache)!r})
+search, count = engine.search, itertools.count()
+engine.search = lambda task: search(task) if next(count) < 2 else os._exit(9)
+sideband.study({str(motors)!r}, {str(out)!r}, recipe={str(comparison)!r}, jobs=1)
+"""
+    assert subprocess.run([sys.executable, "-c", dies_at_the_third_search]).returncode == 9
+    kept = {file: file.read_bytes() for file in (out / "searches").iterdir()}
+    assert outcome(api.study(motors, out, recipe=comparison, jobs=2)) == outcome(done[1])
+    assert len(kept) == 2 and all(file.read_bytes() == text for file, text in kept.items())
+
+
+def test_another_study_in_the_same_folder_starts_afresh_and_keeps_the_first(
+    sideband, motors, recipe, tmp_path
+):
+    arguments = "study", motors, "--out", tmp_path, "--recipe", recipe(), "--jobs", 1, "--json"
+    sideband(*arguments)
+    assert json.loads(sideband(*arguments, "--group-by", "load").stdout)["held_out"] == "load"
+    assert len(list((tmp_path / "searches").iterdir())) == (3 + 1) + (2 + 1)
+    assert load_model(tmp_path / "earlier" / "1" / "model").card["held_out"] == "motor"
+
+
+def test_a_folder_that_is_no_study_is_refused(motors, comparison):
+    with pytest.raises(InputError, match="not a study"):
+        api.study(motors, motors, recipe=comparison)
+
+
+def test_shuffled_labels_score_at_chance(current, recipe, tmp_path):
+    labels = np.random.default_rng(0).permutation(["a", "b"] * 40)
+    for k, label in enumerate(labels):
+        append_recording(tmp_path, current(k, 100 + 60 * (k % 2)), str(label))
+    card = api.train(tmp_path, recipe=recipe(MEMORISING), jobs=1).card
+    assert card["interval"][0] < 0.5 < card["interval"][1]
+
+
+def test_labels_that_only_the_motors_identity_predicts_score_at_chance(current, recipe, tmp_path):
+    labels = np.random.default_rng(0).permutation(["a", "b"] * 20)
+    for k in range(80):
+        motor = k // 2
+        append_recording(tmp_path, current(k, 80 + 5 * motor), str(labels[motor]), motor=motor)
+    card = api.train(tmp_path, recipe=recipe(MEMORISING), jobs=1).card
+    assert card["interval"][0] < 0.5 < card["interval"][1]
+    assert card["row_wise"]["balanced_accuracy"] > 0.9

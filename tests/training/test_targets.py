@@ -1,0 +1,37 @@
+"""Short cuts of the runs in tools/."""
+
+import pytest
+
+import bench_extraction
+import bench_nested
+import default_training
+import paper_method
+from sideband.recordings import open_dataset
+
+
+def test_the_papers_method_on_broken_bars(measured, tmp_path):
+    model = paper_method.train(measured, tmp_path, seed=0, jobs=1)
+    assert model.card["balanced_accuracy"] >= 0.90
+    assert model.card["row_wise"]["accuracy"] >= 0.988
+    assert list(model.card["contenders"]) == ["network", "SVM", "decision tree"]
+    entries = open_dataset(measured / "broken-bars").entries[::7]
+    assert not any(paper_method.judged_anyway(model, entries).values())
+
+
+@pytest.mark.parametrize("name", default_training.MEASURED)
+def test_default_training_on_measured_motors(measured, name):
+    assert default_training.mean_score(measured / name, seeds=1, jobs=1) >= 0.90
+
+
+def test_the_nested_search_scores_as_hyperopt_does(fill, tmp_path):
+    pytest.importorskip("hyperopt")
+    dataset = open_dataset(fill(tmp_path, 6, columns=lambda label, k: {"load": k}))
+    recipe, corpus, origin = bench_nested.prepared(dataset, ["logistic", "catboost"], 4, 2, jobs=1)
+    ours = bench_nested.ours(recipe, corpus, origin, jobs=1).scores
+    theirs = bench_nested.papers_way(recipe, corpus, jobs=1).scores
+    assert all(sum(ours[name]) >= sum(theirs[name]) - 0.4 for name in ("logistic", "catboost"))
+
+
+def test_every_recording_of_the_extraction_benchmark_is_measured(tmp_path):
+    dataset = bench_extraction.write(tmp_path, recordings=20, motors=10)
+    assert bench_extraction.extract(dataset, "peaks", jobs=1)[0] == 20
