@@ -29,8 +29,8 @@ lock:
 	$(BIN)/pip list --format freeze --exclude sideband --exclude pip > constraints.txt
 
 EXTRAS_virtual := virtual
-EXTRAS_dev := virtual,study,dev
-EXTRAS_bench := virtual,study,dev,bench
+EXTRAS_dev := virtual,study,cluster,dev
+EXTRAS_bench := virtual,study,cluster,dev,bench
 
 .venv/has-%: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv

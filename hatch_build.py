@@ -13,6 +13,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 CMSIS_VERSION = "1.10.3"
 CMSIS_SHA256 = "307d32298faa7c58db912851027fce35f886fec7eb1a27c4b309ce1a97f47519"
 CMSIS_PARTS = ("Include", "PrivateInclude", "Source", "LICENSE")
+_CMSIS = "firmware/third_party/cmsis-dsp"
+WHEEL_FILES = (
+    "platformio.ini",
+    *(f"firmware/{folder}/*.*" for folder in ("app", "board", "dsp")),
+    *(f"firmware/platform/**/*.{ending}" for ending in ("json", "py")),
+    *(f"{_CMSIS}/LICENSE", f"{_CMSIS}/*Include/**/*.h"),
+    *(f"{_CMSIS}/Source/{folder}*/arm_*.c" for folder in ("Common", "FastMath", "Transform")),
+)
 
 
 def fetch_cmsis(target: Path) -> None:
@@ -38,9 +46,11 @@ def fetch_cmsis(target: Path) -> None:
 
 class FirmwareHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        cmsis = Path(self.root, "firmware", "third_party", "cmsis-dsp")
+        cmsis = Path(self.root, _CMSIS)
         if not cmsis.exists():
             fetch_cmsis(cmsis)
         if version != "editable":
-            for name in ("firmware", "platformio.ini"):
+            files = [file for pattern in WHEEL_FILES for file in Path(self.root).glob(pattern)]
+            for file in files:
+                name = file.relative_to(self.root).as_posix()
                 build_data["force_include"][name] = f"sideband/_project/{name}"

@@ -42,9 +42,9 @@ def sideband():
 
 
 @pytest.fixture(autouse=True)
-def new_virtual_board(tmp_path_factory, monkeypatch):
-    """`--port virtual` remembers its settings: give each test a board of its own."""
-    monkeypatch.setenv("SIDEBAND_VIRTUAL_HOME", str(tmp_path_factory.mktemp("virtual")))
+def new_state(tmp_path_factory, monkeypatch):
+    """`--port virtual` remembers its settings: give each test a state folder of its own."""
+    monkeypatch.setenv("SIDEBAND_STATE", str(tmp_path_factory.mktemp("state")))
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ def extract(dataset: Path, recipe: str, jobs: int | None = None) -> tuple[int, f
 
     threading.Thread(target=watch, daemon=True).start()
     started = time.perf_counter()
-    with mock.patch.object(cache, "user_cache_path", lambda _: dataset.parent):
+    with mock.patch.object(cache, "cache_folder", lambda: dataset.parent):
         given = sideband.load_recipe(recipe), sideband.open_dataset(dataset), "label", None, jobs
         _, corpus, _ = engine.prepare(*given)
     done.set()

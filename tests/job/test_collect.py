@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from sideband import Nameplate, Recording, collect
-from sideband.device import collect as collecting
 from sideband.device.client import Board
 from sideband.errors import InputError
+from sideband.folders import state_folder
 from sideband.recordings import open_dataset, read_recording, write_recording
 
 AMPS = np.array([[3.0], [2.0], [1.0]])
@@ -62,11 +62,10 @@ def test_ctrl_c_leaves_the_data_set_as_it_was_and_keeps_what_had_arrived(
     collect(tmp_path / "set", "ok", "virtual", feed=feed)
     before = {file: file.read_bytes() for file in (tmp_path / "set").iterdir()}
     monkeypatch.setattr(Board, "stream", interrupted)
-    monkeypatch.setattr(collecting, "user_state_path", lambda *_, **__: tmp_path)
     options = ["--port", "virtual", "--feed", feed, "--label", "ok", "--seconds", 60]
     result = sideband("collect", tmp_path / "set", *options)
 
-    (unfinished,) = tmp_path.glob("unfinished-*")
+    (unfinished,) = state_folder().glob("unfinished-*")
     assert result.exit_code == 130
     assert result.stderr.endswith(f"interrupted\nThe 2.5 s that had arrived are in {unfinished}\n")
     assert read_recording(unfinished).seconds == 2.5

@@ -16,7 +16,7 @@ validation = { outer_folds = 3, inner_folds = 2, row_wise_folds = 3 }
 def feature_cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cache, "user_cache_path", lambda name: folder)
+        patch.setattr(cache, "cache_folder", lambda: folder)
         yield folder
 
 

@@ -95,7 +95,7 @@ def test_a_killed_study_resumes_on_two_cores_with_the_same_result(
     dies_at_the_third_search = f"""
 import itertools, os, pathlib, sideband
 from sideband.training import cache, engine
-cache.user_cache_path = lambda name: pathlib.Path({str(feature_cache)!r})
+cache.cache_folder = lambda: pathlib.Path({str(feature_cache)!r})
 search, count = engine.search, itertools.count()
 engine.search = lambda task: search(task) if next(count) < 2 else os._exit(9)
 sideband.study({str(motors)!r}, {str(out)!r}, recipe={str(comparison)!r}, jobs=1)

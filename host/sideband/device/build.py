@@ -13,7 +13,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from sideband import progress, toolchain
 from sideband.analysis import Analysis, CCode
@@ -21,6 +20,7 @@ from sideband.device import sources
 from sideband.device.boards import board_type
 from sideband.device.image import Image
 from sideband.errors import DeviceError, InputError
+from sideband.folders import cache_folder
 from sideband.toolchain import FIRMWARE, PROJECT
 
 _UNUSED_FOR_S = 30 * 24 * 3600  # after which a cached file is deleted
@@ -30,8 +30,7 @@ def build_image(board_id: str, analysis: Analysis | None = None) -> Image:
     """The image for a board, with a model or else the diagnosis rules."""
     code = sources.image_code(board_type(board_id), analysis or sources.default_analysis())
     order = json.dumps(vars(code))
-    root = os.environ.get("SIDEBAND_CACHE") or user_cache_path("sideband", appauthor=False)
-    cache = Path(root).resolve() / "firmware"
+    cache = cache_folder() / "firmware"
     elf = cache / "images" / f"{board_id}-{_digest(order, code)}.elf"
     elf.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(elf.with_suffix(".lock")):

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from platformdirs import user_state_path
 
 from sideband import progress
 from sideband.device.client import Board
 from sideband.device.connect import connect
 from sideband.device.settings import Settings
 from sideband.errors import DeviceError, InputError
+from sideband.folders import state_folder
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, append_recording, write_recording
 from sideband.sampling import CAPTURE_FRAMES, RATE_HZ
@@ -71,8 +71,8 @@ def _now() -> str:
 
 def _set_aside(recording: Recording) -> Path:
     """Keep samples that did not reach a data set. In one, a short recording shrinks the window."""
-    folder = user_state_path("sideband", appauthor=False, ensure_exists=True)
-    path = folder / f"unfinished-{_now()}-{os.getpid()}.npz"
+    state_folder().mkdir(parents=True, exist_ok=True)
+    path = state_folder() / f"unfinished-{_now()}-{os.getpid()}.npz"
     write_recording(path, recording)
     return path
 

@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from platformdirs import user_state_path
-
 from sideband.analysis import Analysis
 from sideband.device.boards import DEFAULT_BOARD, board_type
 from sideband.device.build import build_image
@@ -18,6 +16,7 @@ from sideband.device.client import Board
 from sideband.device.virtual import VirtualBoard
 from sideband.device.virtual.feeds import Feed
 from sideband.errors import InputError
+from sideband.folders import state_folder
 from sideband.recordings import Recording, read_recording
 from sideband.sampling import Calibration
 from sideband.simulator import Sensor, random_scenario
@@ -25,13 +24,11 @@ from sideband.simulator import Sensor, random_scenario
 if TYPE_CHECKING:
     from sideband.model import Model
 
-HOME_VARIABLE = "SIDEBAND_VIRTUAL_HOME"
 _SIMULATED = "simulated:"
 
 
 def _home(board_id: str) -> Path:
-    default = user_state_path("sideband", appauthor=False) / "virtual"
-    return Path(os.environ.get(HOME_VARIABLE) or default) / board_type(board_id).id
+    return state_folder() / "virtual" / board_type(board_id).id
 
 
 def flash_virtual(board_id: str, model: "Model | None") -> None:

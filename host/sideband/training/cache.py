@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from platformdirs import user_cache_path
 
 import sideband
 from sideband.analysis import Reason
 from sideband.features import FeatureSet, Measurement, to_settings
+from sideband.folders import cache_folder
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording
 
@@ -53,7 +53,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def folder() -> Path:
     """The cache's folder. Once a day, files older than KEPT_DAYS are cleared from it."""
-    path = user_cache_path("sideband") / "features"
+    path = cache_folder() / "features"
     with contextlib.suppress(OSError):  # with no cache, features are computed each time
         path.mkdir(parents=True, exist_ok=True)
         stamp, now = path / "cleared", time.time()

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import llvmlite
 import llvmlite.binding as llvm
-from platformdirs import user_cache_path
 from unicorn import UC_HOOK_CODE
 from unicorn.unicorn_py3.unicorn import uclib
+
+from sideband.folders import cache_folder
 
 _NAME = "sideband_before_instruction"
 
@@ -42,7 +43,8 @@ def _engine() -> llvm.ExecutionEngine:
     key = hashlib.sha256(f"{llvmlite.__version__} {machine.triple}".encode())
     for source in ("hook.py", "layout.py", "native.py"):
         key.update(Path(__file__).with_name(source).read_bytes())
-    folder = user_cache_path("sideband", appauthor=False, ensure_exists=True)
+    folder = cache_folder()
+    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"meter-{key.hexdigest()[:16]}.o"
     if not path.exists():
         # Renamed into place, so that no other process reads half of it.
