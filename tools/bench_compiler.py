@@ -16,7 +16,6 @@ from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
-from compiler_peers import Form, forms
 from sklearn.datasets import make_classification
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -28,6 +27,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from compiler_peers import Form, forms
 from sideband import compile_model
 from sideband.device.virtual import Bench, Rows
 
@@ -77,7 +77,7 @@ CASES = {
         scaled=False,
     ),
     "bayes": Case("Naive Bayes", GaussianNB, ("emlearn",)),
-    "neighbours": Case("5 neighbours", KNeighborsClassifier, ("emlearn",)),
+    "neighbours": Case("5 neighbours", KNeighborsClassifier, ("emlearn",), training_rows=1500),
 }
 
 

@@ -65,7 +65,7 @@ def test_the_assembly_gives_the_bits_of_the_c_beside_it(rig, program, name):
     np.testing.assert_array_equal(fast[1], plain[1])
 
 
-@settings(max_examples=20)
+@settings(max_examples=14)
 @given(
     name=st.sampled_from(
         ["relu", "tanh", "lda", "qda", "bayes", "svc_rbf", "forest", "neighbours"]

@@ -3,17 +3,21 @@
 import re
 from dataclasses import replace
 
-import bench_compiler
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import PolynomialFeatures
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+import bench_compiler
 from sideband import compile_model
 from sideband.compiler import Graph
+from sideband.compiler.footprint import entry_points
 from sideband.device.virtual import Bench, Rows
 from sideband.errors import InputError
 
@@ -22,8 +26,9 @@ from sideband.errors import InputError
 def test_flash_and_ram_are_what_the_emulator_finds(rig, name):
     estimator, x = rig.fitted(name, 4)
     model = compile_model(estimator)
-    with Bench(["run0"], generated=rig.sources([model])) as bench:
-        run = bench.map("run0", Rows(np.float32(x[:20])), Rows(rig.blank(model, x[:20])))
+    main = model.header + entry_points("model", has_proba=True)
+    with Bench(["entry"], generated={"main.c": main}) as bench:
+        run = bench.map("entry", Rows(np.float32(x[:20])), Rows(rig.blank(model, x[:20])))
         assert model.flash_bytes == pytest.approx(bench.flash_bytes, rel=0.05)
         assert bench.ram_bytes == 0
         assert run.stack_bytes <= model.ram_bytes <= run.stack_bytes + 160
@@ -64,12 +69,14 @@ def test_a_lossy_form_follows_its_graph_and_reports_its_true_agreement(rig, name
                 np.testing.assert_allclose(p, own_p, rtol=0, atol=1e-5)
 
 
-def test_a_lossy_form_builds_without_optimisation_and_runs_in_micropython(rig, program):
+def test_a_lossy_form_builds_with_few_registers_and_runs_in_micropython(rig, program):
     program("arm-none-eabi-gcc")
     estimator, x = rig.fitted("relu", 2)
     model = compile_model(estimator, precision="int16", calibration=x)
-    (on_chip,) = rig.on_chip([model], [x[:20]], "gcc", ["-O0"])
-    for _, p in (on_chip, rig.in_micropython(program("micropython"), model, x[:20])):
+    answers = [rig.in_micropython(program("micropython"), model, x[:20])]
+    for level in ("-O0", "-Og", "-Os"):
+        answers += rig.on_chip([model], [x[:20]], "gcc", [level, "-fno-omit-frame-pointer"])
+    for _, p in answers:
         np.testing.assert_allclose(p, estimator.predict_proba(x[:20]), rtol=0, atol=3e-3)
 
 
@@ -94,6 +101,31 @@ def test_features_that_are_not_used_are_not_read(rig):
         rows = np.where(np.isin(range(8), used), x, np.inf)
         for answer in rig.in_numpy([model], [rows]) + rig.on_host([model], [rows]):
             rig.assert_agrees(answer, estimator, x)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rig: rig.scaled(SelectKBest(k=900), LogisticRegression()),
+        lambda rig: rig.scaled(SelectKBest(k=40), PolynomialFeatures(), GaussianNB()),
+        lambda rig: rig.scaled(rig.Calibrated(SVC(), cv=2)),
+        lambda rig: rig.scaled(KNeighborsClassifier()),
+        lambda rig: RandomForestClassifier(60, max_features=1),
+    ],
+)
+def test_a_long_row_is_read_where_it_lies(rig, make):
+    x, y = rig.table(60, features=1000)
+    estimator = rig.fit(make(rig), x[:30], y[:30])
+    model = compile_model(estimator, ram_bytes=800)
+    if model.graph.accepts_nan:
+        x[:, ::3] = np.nan
+    assert len(model.graph.used_features) >= 40 and model.ram_bytes <= 800
+    rig.assert_agrees(*rig.on_chip([model], [x]), estimator, x)
+
+
+def test_too_little_ram_is_refused_in_bytes(rig):
+    with pytest.raises(InputError, match=r"bytes of RAM .* \d+ more than the 50 allowed"):
+        compile_model(rig.fitted("relu", 2)[0], ram_bytes=50)
 
 
 def test_a_model_that_reads_nothing_still_builds(rig):

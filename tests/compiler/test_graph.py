@@ -34,7 +34,7 @@ class Contrary(LogisticRegression):
         (make_pipeline(Normalizer(), GaussianNB()), "Normalizer cannot be"),
         (make_pipeline(StandardScaler()), "StandardScaler cannot be"),
         (Contrary(), "Contrary cannot be"),
-        (SVC(kernel=lambda a, b: a @ b.T), "SVC with kernel=.* 'rbf'"),
+        (SVC(kernel=lambda a, b: a @ b.T, max_iter=9), "SVC with kernel=.* 'rbf'"),
         (KNeighborsClassifier(metric="cosine"), "metric='cosine'"),
         (AdaBoostClassifier(GaussianNB(), n_estimators=2), "estimator='GaussianNB'"),
         (GaussianProcessClassifier(kernels.RationalQuadratic(), optimizer=None), "RationalQuad"),

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from sideband.compiler.footprint import Footprint, measure
 from sideband.compiler.graph import PRECISIONS, Graph
 from sideband.compiler.layers import Trees
 from sideband.compiler.layers.base import walk
-from sideband.compiler.quantise import quantised
+from sideband.compiler.quantise import has_lossy_form, quantised
 from sideband.errors import InputError
 
 # A compiler takes about a second for each thousand splits written as branches.
@@ -88,7 +89,10 @@ class Compiled:
 
     def layouts(self) -> list["Compiled"]:
         """The same arithmetic in each layout, from the fastest to the smallest."""
-        return [replace(self, layout=layout) for layout in _layouts(self.graph)]
+        return [
+            replace(self, layout=replace(layout, copy_bytes=self.layout.copy_bytes))
+            for layout in _layouts(self.graph)
+        ]
 
     def write(self, folder: str | Path, target: str = "c") -> Path:
         """Write NAME.h, or NAME.py for the target "micropython", and return its path."""
@@ -99,9 +103,8 @@ class Compiled:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="ascii")
         except OSError as error:
-            raise InputError(
-                f"{path} cannot be written ({error.strerror}): choose another folder"
-            ) from error
+            problem = f"{path} cannot be written ({error.strerror}): choose another folder"
+            raise InputError(problem) from error
         return path
 
     def _about(self, form: str) -> str:
@@ -120,12 +123,13 @@ def compile_model(
     flash_bytes: int | None = None,
     precision: str = "exact",
     calibration: Any = None,
+    ram_bytes: int | None = None,
 ) -> Compiled:
     """Compile a fitted classifier, pipeline or search, or a Graph.
 
         compile_model(pipeline, name="pump").write("out/")    # out/pump.h
 
-    With `flash_bytes`, the result is the fastest layout that fits. The precisions "int16" and
+    With `flash_bytes` or `ram_bytes`, the result is the fastest layout that fits. The precisions "int16" and
     "int8" are lossy, and need `calibration`: rows of features like those it will meet.
     """
     from sideband.compiler import lower
@@ -138,24 +142,32 @@ def compile_model(
     if precision not in ("exact", graph.precision):
         exact, graph = graph, quantised(graph, precision, _usable(graph, rows, precision))
         agreement = _agreement(exact, graph, _usable(graph, rows, precision))
-    forms = Compiled(_identifier(name), graph, agreement, plan(graph, rows), _SMALLEST).layouts()
+    # Two rows can be on the stack at once.
+    room = _SMALLEST if ram_bytes is None else replace(_SMALLEST, copy_bytes=ram_bytes * 15 // 32)
+    forms = Compiled(_identifier(name), graph, agreement, plan(graph, rows), room).layouts()
     if optimize == "size":
         # Packing has a fixed cost in code, which small trees do not repay.
-        forms = [
-            min(forms[-2:] if _splits(graph) < 500 else forms[-1:], key=lambda f: f.flash_bytes)
-        ]
-    if flash_bytes is None:
-        return forms[0]
-    for form in forms:
-        if form.flash_bytes <= flash_bytes:
-            return form
-    least = min(form.flash_bytes for form in forms)
-    raise InputError(
-        f"{graph.origin} needs {least:,} bytes of flash in its smallest {graph.precision} form, "
-        f"{least - flash_bytes:,} more than the {flash_bytes:,} allowed: train a smaller model"
-        + ", or export a lossy form"
-        * (graph.precision == "exact" and not _splits(graph))
-    )
+        few = _splits(graph) < 500
+        forms = [min(forms[-2:], key=lambda form: form.flash_bytes) if few else forms[-1]]
+    return _first_that_fits(forms, {"flash": flash_bytes, "RAM": ram_bytes})
+
+
+def _first_that_fits(forms: list[Compiled], budgets: dict[str, int | None]) -> Compiled:
+    graph = forms[0].graph
+    for memory, size in (("flash", attrgetter("flash_bytes")), ("RAM", attrgetter("ram_bytes"))):
+        if (budget := budgets[memory]) is None:
+            continue
+        first = next((at for at, form in enumerate(forms) if size(form) <= budget), None)
+        if first is None:
+            least = min(map(size, forms))
+            lossy = memory == "flash" and graph.precision == "exact" and has_lossy_form(graph)
+            raise InputError(
+                f"{graph.origin} needs {least:,} bytes of {memory} in its smallest "
+                f"{graph.precision} form, {least - budget:,} more than the {budget:,} allowed: "
+                f"train a smaller model{', or export a lossy form' * lossy}"
+            )
+        forms = forms[first:]
+    return forms[0]
 
 
 def _check(option: str, value: str, choices: tuple[str, ...]) -> None:

@@ -1,4 +1,4 @@
-"""What a header takes on the Cortex-M4F, read from a build with the firmware's compiler and flags."""
+"""What a header takes on the Cortex-M4F, read from a build made as the firmware is."""
 
 import tempfile
 from dataclasses import dataclass
@@ -21,12 +21,19 @@ class Footprint:
     ram_bytes: int  # the deepest stack; there is no static RAM
 
 
+def entry_points(name: str, has_proba: bool) -> str:
+    """C for entry(x, p), which keeps both of a header's functions, each with a frame of its own."""
+    proba = f"{name}_predict_proba(x, p);" if has_proba else ""
+    return f"""
+__attribute__((noinline)) int label(const float *x) {{ return {name}_predict(x); }}
+__attribute__((noinline)) void shares(const float *x, float *p) {{ {proba} }}
+int entry(const float *x, float *p) {{ shares(x, p); return label(x); }}
+"""
+
+
 @lru_cache(maxsize=8)
 def measure(header: str, name: str, has_proba: bool) -> Footprint:
-    calls = f"{name}_predict_proba(x, p);" * has_proba + f"return {name}_predict(x);"
-    entry = (
-        f"int entry(const float *x, float *p) {{ if (p) {{ {calls} }} return {name}_predict(x); }}"
-    )
+    entry = entry_points(name, has_proba)
     flags = [*toolchain.COMMON_FLAGS, *toolchain.CHIP_FLAGS, "-g0"]
     with tempfile.TemporaryDirectory() as folder:
         source, built, linked = (Path(folder, "model" + end) for end in (".c", ".o", ".elf"))
@@ -44,7 +51,7 @@ def measure(header: str, name: str, has_proba: bool) -> Footprint:
 
 
 def _deepest_stack(built: ELFFile) -> int:
-    """Each function has its own section: its frame is recorded, and its relocations are its calls."""
+    """Each function has a section, with its frame on record and its calls as relocations."""
     symbols = list(built.get_section_by_name(".symtab").iter_symbols())
     frames, callees = {}, {}
     for section in built.iter_sections():

@@ -10,14 +10,15 @@ from sideband.compiler.layers import (
     Activation,
     Branches,
     Chain,
+    Clip,
     Dense,
     DotKernel,
+    Gaussians,
     IntegerDense,
-    LogisticMean,
+    Neighbours,
     Products,
     Scale,
     Select,
-    Clip,
     Splits,
 )
 from sideband.compiler.layers.base import walk
@@ -29,17 +30,24 @@ _HEADROOM = 2.0
 _WORTHWHILE = 16
 
 
+def has_lossy_form(graph: Graph) -> bool:
+    layers = list(walk(graph.shared + (graph.proba or ())))
+    return not any(isinstance(layer, Splits | Gaussians | Neighbours) for layer in layers)
+
+
 def quantised(graph: Graph, precision: str, rows: np.ndarray) -> Graph:
-    fast = rewritten_graph(graph, dot_kernels=True)
-    with np.errstate(all="ignore"):
-        shared = _chain(fast.shared, rows.astype(float), np.dtype(precision))
-    kinds = {type(getattr(layer, "inner", layer)) for layer in walk(shared + (fast.proba or ()))}
-    if IntegerDense not in kinds or any(issubclass(kind, Splits | LogisticMean) for kind in kinds):
-        raise InputError(
-            f"{graph.origin} has no {precision} form: those are for networks, linear models and "
-            f"support vector machines of {_WORTHWHILE} weights or more. Export it exact, optimized for size"
-        )
-    return replace(fast, shared=shared, precision=precision)
+    if graph.precision != "exact":
+        raise InputError(f"{graph.origin} is already {graph.precision}: start from the exact model")
+    if has_lossy_form(graph):
+        fast = rewritten_graph(graph, dot_kernels=True)
+        with np.errstate(all="ignore"):
+            shared = _chain(fast.shared, rows.astype(float), np.dtype(precision))
+        if any(isinstance(getattr(layer, "inner", layer), IntegerDense) for layer in walk(shared)):
+            return replace(fast, shared=shared, precision=precision)
+    raise InputError(
+        f"{graph.origin} has no {precision} form: those are for networks, linear models and "
+        f"support vector machines of {_WORTHWHILE} weights or more. Export it exact"
+    )
 
 
 def _chain(chain: Chain, rows: np.ndarray, kind: np.dtype) -> Chain:

@@ -2,30 +2,45 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from sideband.compiler import layers
-from sideband.compiler.c import columns, dense, distances, trees
-from sideband.compiler.c.source import Source, Step, indented, lines, loop
-from sideband.compiler.layers import Branches, Chain, Dense, DotKernel, Radial
+from sideband.compiler.c import columns, dense, distances, outputs, trees
+from sideband.compiler.c.source import Input, Source, Step, function, loop, unless
+from sideband.compiler.layers import Branches, Chain, Dense, DotKernel, Radial, Splits
 from sideband.compiler.layers.base import width
 
 # A kernel adds its values straight into the dense layer behind it, unless that is the slower way.
 _FEW_OUTPUTS, _MANY_VECTORS = 10, 256
 
 
-def steps(source: Source, chain: Chain, inputs: int) -> list[Step]:
-    result, rest = [], list(chain)
+def steps(source: Source, chain: Chain, x: Input, own: bool = False) -> list[Step]:
+    """The last step leaves the result in a buffer. Only an `own` x may be changed in place."""
+    result: list[Step] = []
+    rest = list(chain)
     while rest:
         layer, sums = rest.pop(0), []
-        outputs = layer.width(inputs)
+        kind, count = type(layer), layer.width(x.count)
+        if kind in _WRITERS:
+            store = not (x.plain and (own or result))
+        else:  # These read a column many times, so a copy pays.
+            many = kind in _READERS or kind is layers.Products
+            store = many and not x.plain and not isinstance(layer, Splits) and source.copies(x)
+        if store:
+            result.append(columns.stored(source, x))
+            x = Input(x.count)
+        if kind in _COLUMNS:
+            x = _COLUMNS[kind](source, layer, x)
+            continue
         if isinstance(layer, Radial | DotKernel) and rest and isinstance(after := rest[0], Dense):
-            worthwhile = len(after.bias) <= _FEW_OUTPUTS or outputs > _MANY_VECTORS
+            worthwhile = len(after.bias) <= _FEW_OUTPUTS or count > _MANY_VECTORS
             if worthwhile and not after.centre.any():
-                sums, outputs = [rest.pop(0)], len(after.bias)
-        result.append(_WRITERS[type(layer)](source, layer, inputs, *sums))
-        inputs = outputs
-    return result
+                sums, count = [rest.pop(0)], len(after.bias)
+        if kind in _READERS:
+            result.append(_READERS[kind](source, layer, x, *sums))
+        else:
+            result.append(_WRITERS[kind](source, layer, x.count))
+        x = Input(count)
+    return result if x.plain and (own or result) else [*result, columns.stored(source, x)]
 
 
 @dataclass
@@ -47,63 +62,65 @@ class Body:
         if step.room:
             self.current, self.sizes[target] = target, max(step.room, self.sizes.get(target, 0))
 
-    def text(self, *ending: str) -> str:
+    def function(self, head: str, *ending: str) -> str:
         buffers = ", ".join(f"{name}[{size}]" for name, size in self.sizes.items())
-        return indented(
-            lines(bool(buffers) and f"@_SCRATCH REAL {buffers};", *self.statements, *ending)
-        )
+        return function(head, f"@_SCRATCH REAL {buffers};", *self.statements, *ending)
 
 
-def copy(count: int, value: str = "{x}[i]") -> Step:
-    return Step(f"for (int i = 0; i < {count}; i++) {{{{\n    {{y}}[i] = {value};\n}}}}", count)
-
-
-def unless(condition: str) -> Step:
-    """Refuses the row unless the condition holds."""
-    return Step(f"if (!{condition}) {{{{\n    {{refuse}}\n}}}}")
-
-
-def _branches(source: Source, layer: Branches, inputs: int) -> Step:
-    outputs, calls, at = layer.width(inputs), [], 0
+def _branches(source: Source, layer: Branches, x: Input) -> Step:
+    total, calls, at = layer.width(x.count), [], 0
     for chain in layer.chains:
-        body, count, own = Body("return 0;"), width(chain, inputs), steps(source, chain, inputs)
-        for step in own if own and own[0].room else [copy(inputs), *own]:
+        body, count = Body("return 0;"), width(chain, x.count)
+        for step in steps(source, chain, x):
             body.add(step)
         share = f" / {len(layer.chains)}" * layer.average
-        text = body.text(loop("i", count, f"y[i] += {body.current}[i]{share};"), "return 1;")
-        definition = f"static @_APART int NAME(const REAL *x, REAL *y)\n{{\n{text}\n}}"
+        definition = body.function(
+            f"static @_APART int NAME({x.parameter}, REAL *y)",
+            loop("i", count, f"y[i] += {body.current}[i]{share};"),
+            "return 1;",
+        )
         name = source.function("branch", "Adds one member's outputs to y.", definition)
         calls.append(f"{name}(x, y + {at})" if at else f"{name}(x, y)")
         at += 0 if layer.average else count
-    text = lines(loop("i", outputs, "y[i] = 0;"), "return " + "\n    && ".join(calls) + ";")
     name = source.function(
         "members",
         "The mean of the members." if layer.average else "The members' outputs, side by side.",
-        f"static int NAME(const REAL *x, REAL *y)\n{{\n{indented(text)}\n}}",
+        function(
+            f"static int NAME({x.parameter}, REAL *y)",
+            loop("i", total, "y[i] = 0;"),
+            "return " + "\n    && ".join(calls) + ";",
+        ),
     )
-    return Step(unless(name + "({x}, {y})").call, outputs)
+    return unless(name + "({x}, {y})", total)
 
 
-_WRITERS: dict[type, Callable[..., Any]] = {
-    layers.Activation: columns.activation,
-    layers.Branches: _branches,
+# From one expression to another.
+_COLUMNS: dict[type, Callable[..., Input]] = {
     layers.Clip: columns.clip,
-    layers.Complement: columns.complement,
-    layers.Coupling: columns.coupling,
-    layers.Curves: columns.curves,
+    layers.Products: columns.products,
+    layers.Scale: columns.scale,
+    layers.Select: columns.select,
+}
+# From an expression to an array.
+_READERS: dict[type, Callable[..., Step]] = {
+    layers.Branches: _branches,
     layers.Dense: dense.dense,
     layers.DotKernel: distances.dot_kernel,
     layers.Gaussians: distances.gaussians,
     layers.IntegerDense: dense.dense,
-    layers.LogisticMean: columns.logistic_mean,
     layers.Neighbours: distances.neighbours,
-    layers.Normalise: columns.normalise,
     layers.Oblivious: trees.oblivious,
-    layers.Products: columns.products,
     layers.Radial: distances.radial,
-    layers.Scale: columns.scale,
-    layers.Select: columns.select,
-    layers.Softmax: columns.softmax,
     layers.Trees: trees.trees,
-    layers.Votes: columns.votes,
+}
+# From an array to an array.
+_WRITERS: dict[type, Callable[..., Step]] = {
+    layers.Activation: outputs.activation,
+    layers.Complement: outputs.complement,
+    layers.Coupling: outputs.coupling,
+    layers.Curves: outputs.curves,
+    layers.LogisticMean: outputs.logistic_mean,
+    layers.Normalise: outputs.normalise,
+    layers.Softmax: outputs.softmax,
+    layers.Votes: outputs.votes,
 }

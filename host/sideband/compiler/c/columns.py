@@ -1,183 +1,59 @@
-"""The small layers in C: those before a classifier, and those after its scores."""
+"""Layers that make each column from a few others. In C they are expressions, so that a long row
+need not be copied."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from sideband.compiler.c.source import Source, Step, block, lines, loop
-from sideband.compiler.layers import (
-    Activation,
-    Clip,
-    Complement,
-    Coupling,
-    Curves,
-    LogisticMean,
-    Normalise,
-    Products,
-    Scale,
-    Select,
-    Softmax,
-    Votes,
-)
+from sideband.compiler.c.source import Input, Source, Step, function, lines, loop
+from sideband.compiler.layers import Clip, Products, Scale, Select
 
 
-def _in_place(source: Source, hint: str, comment: str, body: str) -> Step:
-    name = source.function(
-        hint, comment, block("static void NAME(REAL *x)\n", body).replace("\n {", "\n{", 1)
-    )
-    return Step(name + "({x});")
+def _computed(source: Source, x: Input, count: int, hint: str, comment: str, *body: str) -> Input:
+    definition = function(f"static inline REAL NAME({x.parameter}, int i)", *body)
+    return Input(count, x.kind, source.function(hint, comment, definition) + "(x, {})")
 
 
-def select(source: Source, layer: Select, inputs: int) -> Step:
-    count = len(layer.columns)
-    body = loop("i", count, f"y[i] = x[{source.integers('columns', layer.columns)}[i]];")
-    return source.step("select", f"{count} of {inputs} columns.", body, count)
+def select(source: Source, layer: Select, x: Input) -> Input:
+    table = source.integers("columns", layer.columns)
+    return replace(x, count=len(layer.columns), pattern=x.at(table + "[{}]"))
 
 
-def scale(source: Source, layer: Scale, inputs: int) -> Step:
-    value, used = "x[i]", []
+def scale(source: Source, layer: Scale, x: Input) -> Input:
+    value, used = x.at("i"), []
     forms = (("centre", 0, "({} - {})"), ("spread", 1, "{} / {}"))
     for name, plain, form in (*forms, ("gain", 1, "{} * {}"), ("shift", 0, "{} + {}")):
         if (getattr(layer, name) != plain).any():
             value = form.format(value, f"w[{len(used)}]")
             used.append(name)
-    body = loop("i", inputs, "y[i] = x[i];")
-    if used:
-        table = source.reals("scales", np.stack([getattr(layer, name) for name in used], axis=1))
-        body = lines(
-            f"const REAL *w = {table}; /* {', '.join(used)} */",
-            block(f"for (int i = 0; i < {inputs}; i++, w += {len(used)})", f"y[i] = {value};"),
-        )
-    return source.step("scale", "Each column on its own scale.", body, inputs)
+    if not used:
+        return x
+    table = source.reals("scales", np.stack([getattr(layer, name) for name in used], axis=1))
+    start = f"const REAL *w = {table} + {len(used)} * i; /* {', '.join(used)} */"
+    comment = "Column i, on its own scale."
+    return _computed(source, x, x.count, "scaled", comment, start, f"return {value};")
 
 
-def clip(source: Source, layer: Clip, inputs: int) -> Step:
+def clip(source: Source, layer: Clip, x: Input) -> Input:
     low, high = source.number(layer.low), source.number(layer.high)
-    body = loop("i", inputs, f"y[i] = x[i] < {low} ? {low} : x[i] > {high} ? {high} : x[i];")
-    return source.step("clip", "Holds each column within the fitted range.", body, inputs)
+    body = lines(
+        f"const REAL value = {x.at('i')};",
+        f"return value < {low} ? {low} : value > {high} ? {high} : value;",
+    )
+    return _computed(source, x, x.count, "clipped", "Column i, within the fitted range.", body)
 
 
-def products(source: Source, layer: Products, inputs: int) -> Step:
+def products(source: Source, layer: Products, x: Input) -> Input:
     count, degree = layer.factors.shape
     table = source.integers("factors", layer.factors + 1)
     factor = lines(
         f"const int column = {table}[i * {degree} + j]; /* from 1; 0 is no factor */",
-        "product *= column ? x[column - 1] : 1;",
+        f"product *= column ? {x.at('column - 1')} : 1;",
     )
-    body = loop("i", count, "REAL product = 1;", loop("j", degree, factor), "y[i] = product;")
-    return source.step("products", "Polynomial features.", body, count)
+    body = "REAL product = 1;", loop("j", degree, factor), "return product;"
+    return _computed(source, x, count, "product", "Polynomial feature i.", *body)
 
 
-def activation(source: Source, layer: Activation, inputs: int) -> Step:
-    body = loop("i", inputs, f"x[i] = $_{layer.kind}(x[i]);")
-    return _in_place(source, "activate", f"The {layer.kind} of each value.", body)
-
-
-def softmax(source: Source, layer: Softmax, inputs: int) -> Step:
-    return Step(f"$_softmax({{x}}, {inputs});")
-
-
-def normalise(source: Source, layer: Normalise, inputs: int) -> Step:
-    return Step(f"$_normalise({{x}}, {inputs});")
-
-
-def complement(source: Source, layer: Complement, inputs: int) -> Step:
-    return Step("{y}[0] = 1 - {x}[0];\n{y}[1] = {x}[0];", 2)
-
-
-def curves(source: Source, layer: Curves, inputs: int) -> Step:
-    starts = source.integers("starts", layer.starts)
-    knots, heights = source.reals("knots", layer.knots), source.reals("heights", layer.heights)
-    body = loop(
-        "i",
-        inputs,
-        f"int at = {starts}[i];",
-        f"const int last = {starts}[i + 1] - 1;",
-        block(f"while (at < last && x[i] >= {knots}[at + 1])", "at++;"),
-        f"y[i] = $_finite(x[i]) ? {heights}[at] : x[i];",
-        block(
-            f"if (at < last && x[i] > {knots}[at])",
-            f"const REAL part = (x[i] - {knots}[at]) / ({knots}[at + 1] - {knots}[at]);",
-            f"y[i] += part * ({heights}[at + 1] - {heights}[at]);",
-        ),
-    )
-    return source.step(
-        "curves", "Isotonic calibration: straight lines between knots.", body, inputs
-    )
-
-
-def _each_pair(classes: int, *body: str) -> str:
-    return loop("i", classes, block(f"for (int j = i + 1; j < {classes}; j++, x++)", *body))
-
-
-def votes(source: Source, layer: Votes, inputs: int) -> Step:
-    count = layer.classes
-    grade = (
-        "sum[i] / (3 * ($_abs(sum[i]) + 1))" if layer.graded else "$_finite(sum[i]) ? 0 : sum[i]"
-    )
-    body = lines(
-        f"REAL sum[{count}];",
-        loop("i", count, "y[i] = sum[i] = 0;"),
-        _each_pair(count, "y[*x > 0 ? i : j] += 1;", "sum[i] += *x;", "sum[j] -= *x;"),
-        loop("i", count, f"y[i] += {grade};"),
-    )
-    return source.step("votes", "Each pair of classes votes for one of the two.", body, count)
-
-
-def coupling(source: Source, layer: Coupling, inputs: int) -> Step:
-    count, least, most = layer.classes, source.number(1e-7), source.number(1 - 1e-7)
-    body = lines(
-        f"@_SCRATCH REAL q[{count}][{count}], qp[{count}];",
-        loop("i", count, "q[i][i] = 0;", f"y[i] = {source.number(1 / count)};"),
-        _each_pair(
-            count,
-            f"const REAL wins = *x < {least} ? {least} : *x > {most} ? {most} : *x;",
-            "q[i][i] += (1 - wins) * (1 - wins);",
-            "q[j][j] += wins * wins;",
-            "q[i][j] = q[j][i] = -wins * (1 - wins);",
-        ),
-        loop(
-            "pass",
-            max(100, count),
-            "REAL pqp = 0;",
-            "int settled = 1;",
-            loop(
-                "i",
-                count,
-                "qp[i] = 0;",
-                loop("j", count, "qp[i] += q[i][j] * y[j];"),
-                "pqp += y[i] * qp[i];",
-            ),
-            loop("i", count, f"settled &= $_abs(qp[i] - pqp) < {source.number(0.005 / count)};"),
-            block("if (settled)", "break;"),
-            loop(
-                "i",
-                count,
-                "const REAL step = (pqp - qp[i]) / q[i][i], shrink = 1 / (1 + step);",
-                "y[i] += step;",
-                "pqp = (pqp + step * (step * q[i][i] + 2 * qp[i])) * shrink * shrink;",
-                loop("j", count, "qp[j] = (qp[j] + step * q[i][j]) * shrink;", "y[j] *= shrink;"),
-            ),
-        ),
-    )
-    comment = (
-        "Class probabilities from those of each pair (Wu, Lin and Weng), stopped as libsvm does."
-    )
-    return source.step("couple", comment, body, count)
-
-
-def logistic_mean(source: Source, layer: LogisticMean, inputs: int) -> Step:
-    slopes = source.reals("slopes", layer.slopes)
-    weights = source.reals("shares", layer.weights * 2 / np.pi**0.5)
-    body = lines(
-        "const REAL mean = x[0], variance = x[1] < 0 ? 0 : x[1];",
-        "y[0] = 0;",
-        loop(
-            "i",
-            len(layer.slopes),
-            f"const REAL shrink = 1 / $_sqrt(1 + 2 * variance * {slopes}[i] * {slopes}[i]);",
-            f"const REAL u = {slopes}[i] * mean * shrink;",
-            f"y[0] += {weights}[i] * $_decay(u * u) * mean * shrink * shrink * shrink;",
-            block("if (i == 0)", f"y[0] += {source.number(layer.level / 2)} * (1 + $_erf(u));"),
-        ),
-    )
-    comment = "The mean of the logistic function over the latent normal distribution."
-    return source.step("probability", comment, body, 1)
+def stored(source: Source, x: Input) -> Step:
+    body = loop("i", x.count, f"y[i] = {x.at('i')};")
+    return source.step("store", f"Keeps {x.count} columns for the next step.", body, x.count, x)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sideband.compiler.c import assembly
-from sideband.compiler.c.source import Source, Step, block, indented, lines, loop
+from sideband.compiler.c.source import Input, Source, Step, block, function, lines, loop
 from sideband.compiler.layers import Dense, IntegerDense
 
 _MOST_SUMS = 12  # with their weights and eight inputs, they fill the 32 registers
@@ -27,24 +27,23 @@ class Blocks:
         return self.call.format(block=number, out=out)
 
 
-def blocks(source: Source, layer: Dense | IntegerDense) -> Blocks:
+def blocks(source: Source, layer: Dense | IntegerDense, x: Input) -> Blocks:
     if isinstance(layer, IntegerDense):
-        return _integer_blocks(source, layer)
+        return _integer_blocks(source, layer, x)
     inputs, outputs = layer.weights.shape
-    fast = source.layout.unrolled and not source.wide
+    fast = source.layout.unrolled and not source.wide and x.plain
+    sizes = range(1, _MOST_SUMS + 1 if fast or not x.plain else 2)
     # In cycles for each input: four a sum, padding included, and three more a block.
-    size = min(
-        range(1, _MOST_SUMS + 1 if fast else 2), key=lambda n: -(-outputs // n) * (4 * n + 3)
-    )
+    size = min(sizes, key=lambda n: -(-outputs // n) * (4 * n + 3))
     count = -(-outputs // size)
     rows = padded(np.vstack([layer.bias, layer.weights]), inputs + 1, count * size)
     table = source.reals("weights", rows.reshape(inputs + 1, count, size).swapaxes(0, 1))
     centre = source.reals("centre", layer.centre) if layer.centre.any() else ""
-    prepare, x = "", "x"
-    if centre and fast and count > 1 and inputs <= _LONGEST_COPY:
+    prepare, row = "", "x"
+    if centre and fast and count > 1 and inputs <= _LONGEST_COPY and source.copies(x):
         subtract = loop("i", inputs, f"centred[i] = x[i] - {centre}[i];")
-        prepare, x, centre = f"@_SCRATCH REAL centred[{inputs}];\n{subtract}", "centred", ""
-    value = "(x[i] - centre[i])" if centre else "x[i]"
+        prepare, row, centre = f"@_SCRATCH REAL centred[{inputs}];\n{subtract}", "centred", ""
+    value = f"({x.at('i')} - centre[i])" if centre else x.at("i")
     if size == 1:
         body = lines(
             "REAL total = *w++;", loop("i", inputs, f"total += {value} * w[i];"), "*sum = total;"
@@ -58,19 +57,19 @@ def blocks(source: Source, layer: Dense | IntegerDense) -> Blocks:
     if fast:
         body = _either(assembly.float_block(inputs, size, bool(centre)), body)
     parameters = (
-        "const REAL *x, " + "const REAL *centre, " * bool(centre) + "const REAL *w, REAL *sum"
+        f"{x.parameter}, " + "const REAL *centre, " * bool(centre) + "const REAL *w, REAL *sum"
     )
-    function = source.function(
+    name = source.function(
         "sums",
-        f"{size} weighted sums of {inputs} inputs. At w lie their biases, then each input's weights."
+        f"{size} weighted sums of {inputs} inputs. At w: their biases, then each input's weights."
         if size > 1
-        else f"A weighted sum of {inputs} inputs. At w lies its bias, then the weights.",
-        f"static inline void NAME({parameters})\n{{\n{indented(body)}\n}}",
+        else f"A weighted sum of {inputs} inputs. At w: its bias, then the weights.",
+        function(f"static inline void NAME({parameters})", body),
     )
     stride = (inputs + 1) * size
     weights = table + f" + {{block}} * {stride}" * (count > 1)
-    arguments = ", ".join(filter(None, [x, centre, weights, "{out}"]))
-    return Blocks(size, count, table, stride, prepare, f"{function}({arguments});")
+    arguments = ", ".join(filter(None, [row, centre, weights, "{out}"]))
+    return Blocks(size, count, table, stride, prepare, f"{name}({arguments});")
 
 
 def padded(matrix: np.ndarray, rows: int, columns: int) -> np.ndarray:
@@ -81,7 +80,7 @@ def _either(fast: str, portable: str) -> str:
     return lines("#ifdef @_CORTEX_M4F", fast, "#else", portable, "#endif")
 
 
-def _integer_blocks(source: Source, layer: IntegerDense) -> Blocks:
+def _integer_blocks(source: Source, layer: IntegerDense, x: Input) -> Blocks:
     inputs, outputs = layer.weights.shape
     fours, count, narrow = -(-inputs // 4), -(-outputs // 4), layer.weights.itemsize == 1
     # SXTB16 unpacks bytes 0 and 2, then 1 and 3.
@@ -97,7 +96,7 @@ def _integer_blocks(source: Source, layer: IntegerDense) -> Blocks:
             "i",
             inputs,
             f"const float *range = {ranges} + 2 * i; /* centre, gain */",
-            "const int32_t n = $_whole((x[i] - range[0]) * range[1]);",
+            f"const int32_t n = $_whole(({x.at('i')} - range[0]) * range[1]);",
             f"steps[i] = (int16_t)(n > {limit - 1} ? {limit - 1} : n < {-limit} ? {-limit} : n);",
         ),
         *(f"steps[{i}] = 0;" for i in range(inputs, 4 * fours)),
@@ -122,23 +121,21 @@ def _integer_blocks(source: Source, layer: IntegerDense) -> Blocks:
         ),
     )
     parameters = f"const int16_t *x, const {layer.weights.dtype}_t *w, const float *unit, float *y"
-    function = source.function(
+    name = source.function(
         "sums",
         f"4 weighted sums of {4 * fours} whole numbers, each then times its unit, plus its bias.",
-        f"static inline void NAME({parameters})\n{{\n{indented(body)}\n}}",
+        function(f"static inline void NAME({parameters})", body),
     )
-    call = (
-        f"{function}(steps, {table} + {{block}} * {16 * fours}, {units} + {{block}} * 8, {{out}});"
-    )
+    call = f"{name}(steps, {table} + {{block}} * {16 * fours}, {units} + {{block}} * 8, {{out}});"
     return Blocks(4, count, table, 16 * fours, prepare, call)
 
 
-def dense(source: Source, layer: Dense | IntegerDense, inputs: int) -> Step:
-    plan = blocks(source, layer)
+def dense(source: Source, layer: Dense | IntegerDense, x: Input) -> Step:
+    plan = blocks(source, layer, x)
     body = plan.compute("0", "y")
     if plan.count > 1:
         body = loop(
             "n", plan.count, plan.compute("n", "y + n" + f" * {plan.size}" * (plan.size > 1))
         )
-    comment = f"A dense layer: {inputs} in, {len(layer.bias)} out."
-    return source.step("dense", comment, lines(plan.prepare, body), plan.size * plan.count)
+    comment = f"A dense layer: {x.count} in, {len(layer.bias)} out."
+    return source.step("dense", comment, lines(plan.prepare, body), plan.size * plan.count, x)

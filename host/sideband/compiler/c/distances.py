@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sideband.compiler.c.dense import blocks, padded
-from sideband.compiler.c.source import Source, Step, block, lines, loop
+from sideband.compiler.c.source import Input, Source, Step, block, lines, loop
 from sideband.compiler.layers import Dense, DotKernel, Gaussians, Neighbours, Radial
 
 _TERMS = {
@@ -20,15 +20,15 @@ _PROFILES = {
 }
 
 
-def _distance(metric: str, inputs: int, element: str) -> str:
+def _distance(metric: str, x: Input, element: str) -> str:
     """Sets d; a Euclidean distance stays squared."""
     return "REAL d = 0;\n" + loop(
-        "i", inputs, f"const REAL gap = x[i] - {element};", _TERMS[metric]
+        "i", x.count, f"const REAL gap = {x.at('i')} - {element};", _TERMS[metric]
     )
 
 
-def _norm(inputs: int) -> str:
-    return "REAL norm = 0;\n" + loop("i", inputs, "norm += x[i] * x[i];")
+def _norm(x: Input) -> str:
+    return "REAL norm = 0;\n" + loop("i", x.count, f"norm += {x.at('i')} * {x.at('i')};")
 
 
 def _consumer(
@@ -61,27 +61,29 @@ def _consumer(
     return loop("j", outputs, f"y[j] = {source.reals('bias', sums.bias)}[j];"), add, ""
 
 
-def _kernel_step(source: Source, kind: str, count: int, sums: Dense | None, *body: str) -> Step:
+def _kernel_step(
+    source: Source, x: Input, kind: str, count: int, sums: Dense | None, *body: str
+) -> Step:
     comment = f"The {kind} kernel against {count} vectors" + (", weighted." if sums else ".")
-    return source.step("kernel", comment, lines(*body), len(sums.bias) if sums else count)
+    return source.step("kernel", comment, lines(*body), len(sums.bias) if sums else count, x)
 
 
-def radial(source: Source, layer: Radial, inputs: int, sums: Dense | None = None) -> Step:
+def radial(source: Source, layer: Radial, x: Input, sums: Dense | None = None) -> Step:
     count = len(layer.vectors)
     before, use, after = _consumer(source, sums, count)
     each = block(
-        f"for (int n = 0; n < {count}; n++, vector += {inputs})",
-        _distance("cityblock" if layer.kind == "laplacian" else "euclidean", inputs, "vector[i]"),
+        f"for (int n = 0; n < {count}; n++, vector += {x.count})",
+        _distance("cityblock" if layer.kind == "laplacian" else "euclidean", x, "vector[i]"),
         f"d *= {source.number(layer.gamma)};",
         layer.kind in _PROFILES and "const REAL r = $_sqrt(d);",
         use("n", _PROFILES.get(layer.kind, "$_decay(d)")),
     )
     start = f"const REAL *vector = {source.reals('vectors', layer.vectors)};"
-    return _kernel_step(source, layer.kind, count, sums, start, before, each, after)
+    return _kernel_step(source, x, layer.kind, count, sums, start, before, each, after)
 
 
-def dot_kernel(source: Source, layer: DotKernel, inputs: int, sums: Dense | None = None) -> Step:
-    plan, count = blocks(source, layer.inner), len(layer.inner.bias)
+def dot_kernel(source: Source, layer: DotKernel, x: Input, sums: Dense | None = None) -> Step:
+    plan, count = blocks(source, layer.inner, x), len(layer.inner.bias)
     rows = plan.size * plan.count
     before, use, after = _consumer(source, sums, rows)
     value = {
@@ -94,33 +96,35 @@ def dot_kernel(source: Source, layer: DotKernel, inputs: int, sums: Dense | None
     else:
         uses = loop("k", plan.size, use(f"n * {plan.size} + k", value.format("k")))
     each = loop("n", plan.count, f"REAL z[{plan.size}];", plan.compute("n", "z"), uses)
-    norm = lines(_norm(inputs), f"norm *= {source.number(layer.gamma)};") * (layer.kind == "rbf")
-    step = _kernel_step(source, layer.kind, count, sums, plan.prepare, norm, before, each, after)
+    norm = lines(_norm(x), f"norm *= {source.number(layer.gamma)};") * (layer.kind == "rbf")
+    step = _kernel_step(source, x, layer.kind, count, sums, plan.prepare, norm, before, each, after)
     return step if sums else Step(step.call, rows)
 
 
-def gaussians(source: Source, layer: Gaussians, inputs: int) -> Step:
+def gaussians(source: Source, layer: Gaussians, x: Input) -> Step:
     count, bias = len(layer.bias), source.reals("bias", layer.bias)
     if layer.whiten.ndim == 2:
         table = source.reals("normals", np.stack([layer.means, layer.whiten], axis=2))
         start = f"const REAL *w = {table}; /* a mean, then its gain */"
-        term = lines("const REAL z = (x[i] - w[0]) * w[1];", "w += 2;")
+        term = lines(f"const REAL z = ({x.at('i')} - w[0]) * w[1];", "w += 2;")
         gaps = ""
     else:
-        rows, columns = np.tril_indices(inputs)
+        rows, columns = np.tril_indices(x.count)
         table = source.reals("triangles", layer.whiten[:, rows, columns])
-        start = lines(f"const REAL *w = {table};", f"@_SCRATCH REAL gap[{inputs}];")
+        start = lines(f"const REAL *w = {table};", f"@_SCRATCH REAL gap[{x.count}];")
         gaps = loop(
-            "i", inputs, f"gap[i] = x[i] - {source.reals('means', layer.means)}[k * {inputs} + i];"
+            "i",
+            x.count,
+            f"gap[i] = {x.at('i')} - {source.reals('means', layer.means)}[k * {x.count} + i];",
         )
         term = lines("REAL z = 0;", block("for (int j = 0; j <= i; j++)", "z += gap[j] * *w++;"))
-    distance = loop("i", inputs, term, "norm += z * z;")
+    distance = loop("i", x.count, term, "norm += z * z;")
     each = loop("k", count, gaps, "REAL norm = 0;", distance, f"y[k] = {bias}[k] - norm;")
     comment = "Each bias, less the squared length of the whitened distance from its mean."
-    return source.step("gaussians", comment, lines(start, each), count)
+    return source.step("gaussians", comment, lines(start, each), count, x)
 
 
-def neighbours(source: Source, layer: Neighbours, inputs: int) -> Step:
+def neighbours(source: Source, layer: Neighbours, x: Input) -> Step:
     count, last = len(layer.vectors), layer.count - 1
     labels = source.integers("labels", layer.labels)
     insert = lines(
@@ -137,13 +141,13 @@ def neighbours(source: Source, layer: Neighbours, inputs: int) -> Step:
         return block(f"if (d < nearest[{last}])", insert, f"label[at] = {labels}[{number}];", *more)
 
     if layer.metric == "euclidean" and source.layout.unrolled and not source.wide:
-        search = _screened(source, layer, inputs, keep)
+        search = _screened(source, layer, x, keep)
     else:
         search = lines(
             f"const REAL *vector = {source.reals('vectors', layer.vectors)};",
             block(
-                f"for (int n = 0; n < {count}; n++, vector += {inputs})",
-                _distance(layer.metric, inputs, "vector[i]"),
+                f"for (int n = 0; n < {count}; n++, vector += {x.count})",
+                _distance(layer.metric, x, "vector[i]"),
                 keep("n"),
             ),
         )
@@ -162,25 +166,25 @@ def neighbours(source: Source, layer: Neighbours, inputs: int) -> Step:
         loop("i", layer.count, f"y[label[i]] += {vote};"),
     )
     comment = f"The votes of the {layer.count} nearest of {count} vectors."
-    return source.step("neighbours", comment, body, layer.classes)
+    return source.step("neighbours", comment, body, layer.classes, x)
 
 
-def _screened(source: Source, layer: Neighbours, inputs: int, keep: Callable[..., str]) -> str:
+def _screened(source: Source, layer: Neighbours, x: Input, keep: Callable[..., str]) -> str:
     """Dot products rule most vectors out; the rest get their true distance."""
     vectors = layer.vectors.astype(np.float32).astype(float)
     norms = np.square(vectors).sum(axis=1)
-    slack = (2 * inputs + 8) * 2.0**-23  # more than rounding can do to both forms of a distance
-    plan = blocks(source, Dense.of(vectors.T, -norms * (1 - slack) / 2))
+    slack = (2 * x.count + 8) * 2.0**-23  # more than rounding can do to both forms of a distance
+    plan = blocks(source, Dense.of(vectors.T, -norms * (1 - slack) / 2), x)
     number, size = f"n * {plan.size} + k", plan.size
     check = block(
         f"if (score[k] > bar && {number} < {len(vectors)})",
         f"const REAL *vector = {plan.table} + n * {plan.stride} + {size} + k;",
-        _distance("euclidean", inputs, f"vector[i * {size}]"),
+        _distance("euclidean", x, f"vector[i * {size}]"),
         keep(number, f"bar = (norm - nearest[{layer.count - 1}]) / 2;"),
     )
     return lines(
         "/* A vector v can only be nearer than d if x.v - |v|^2 / 2 exceeds (|x|^2 - d) / 2. */",
-        _norm(inputs),
+        _norm(x),
         f"norm *= {source.number(1 - slack)}; /* a margin for rounding */",
         f"REAL bar = {source.number(-3e38)};",
         loop(

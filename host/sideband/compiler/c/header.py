@@ -7,19 +7,23 @@ import numpy as np
 
 from sideband import ctext
 from sideband.compiler.accuracy import Plan
-from sideband.compiler.c.chains import Body, copy, steps, unless
+from sideband.compiler.c.chains import Body, steps
+from sideband.compiler.c.columns import select
 from sideband.compiler.c.source import (
+    Input,
     Layout,
     Source,
     Step,
     block,
     comment_block,
+    function,
     lines,
     listed,
     loop,
+    unless,
 )
 from sideband.compiler.graph import Graph
-from sideband.compiler.layers import Activation, Chain, Dense, Select, Splits
+from sideband.compiler.layers import Chain, Dense, Select, Splits
 from sideband.compiler.layers.base import width
 
 # Name -> its parameters, its meaning for GCC and Clang, and its meaning elsewhere.
@@ -39,7 +43,7 @@ _SCRATCH = """\
 _ASSEMBLY = """\
 /* The inner loops come twice, with the same results. Define @_PORTABLE to use the C. */
 #if defined(__GNUC__) && defined(__thumb2__) && defined(__ARMEL__) && defined(__ARM_FP) \\
-    && defined(__ARM_FEATURE_DSP) && !defined(@_PORTABLE)
+    && defined(__ARM_FEATURE_DSP) && defined(__OPTIMIZE__) && !defined(@_PORTABLE)
 #define @_CORTEX_M4F
 #endif"""
 _DOUBLE = """\
@@ -111,27 +115,19 @@ def _classes(graph: Graph, name: str) -> str:
 
 def _start(source: Source, graph: Graph) -> list[Step]:
     """The shared chain, with its inputs checked."""
-    chain, inputs, result = graph.shared, graph.n_features, []
+    chain, x = graph.shared, Input(graph.n_features, "float", "(double)" * source.wide + "x[{}]")
     if chain and isinstance(first := chain[0], Select):
-        table = source.integers("columns", first.columns)
-        chain, inputs = chain[1:], len(first.columns)
-        result.append(copy(inputs, "(double)" * source.wide + f"{{x}}[{table}[i]]"))
-    elif source.wide:
-        result.append(copy(inputs, "(double){x}[i]"))
-    own = steps(source, chain, inputs)
-    if not (result or (own and own[0].room)):
-        result.append(copy(inputs))
+        chain, x = chain[1:], select(source, first, x)
+    own = steps(source, chain, x)
     if graph.accepts_nan or (chain and isinstance(chain[0], Splits)):
-        return result + own  # Trees check their own inputs.
-    if chain and isinstance(chain[0], Dense):
-        # Any input that is not finite makes every sum so. ReLU hands that on to the last check.
-        handed_on = all(
-            isinstance(layer, Dense) or (isinstance(layer, Activation) and layer.kind == "relu")
-            for layer in chain
-        )
-        check = [] if handed_on else [unless("$_finite({x}[0])")]
-        return [*result, own[0], *check, *own[1:]]
-    return [*result, unless(f"$_all_finite({{x}}, {inputs})"), *own]
+        return own  # Trees check their own inputs.
+    # An input that is not finite makes every sum so, and ReLU hands that on to the last check.
+    if all(isinstance(layer, Dense) or getattr(layer, "kind", "") == "relu" for layer in chain):
+        return own
+    each = loop("i", x.count, block(f"if (!$_finite({x.at('i')}))", "return 0;"))
+    definition = function("static int NAME(const float *x)", each, "return 1;")
+    name = source.function("usable", "Whether every feature that is read is finite.", definition)
+    return [unless(name + "({x})"), *own]
 
 
 def _finite(count: int) -> Step:
@@ -140,26 +136,33 @@ def _finite(count: int) -> Step:
 
 def _predict(source: Source, graph: Graph, start: list[Step]) -> str:
     middle, body = width(graph.shared, graph.n_features), Body("return -1;")
-    every, scores = start + steps(source, graph.label, middle), width(graph.label, middle)
+    every, scores = (
+        start + steps(source, graph.label, Input(middle), own=True),
+        width(graph.label, middle),
+    )
     for number, step in enumerate(every, 1):
         body.add(step, label_only=number == len(every))
     body.add(_finite(scores))
     best = f"{body.current}[0] > 0" if scores == 1 else f"$_largest({body.current}, {scores})"
-    text = body.text(f"return {best};")
-    return f"static inline @_OPTIONAL int $_predict(const float *x)\n{{\n{text}\n}}"
+    return body.function(
+        "static inline @_OPTIONAL int $_predict(const float *x)", f"return {best};"
+    )
 
 
 def _predict_proba(source: Source, graph: Graph, head: Chain, start: list[Step]) -> str:
     middle, count = width(graph.shared, graph.n_features), len(graph.classes)
     body = Body("break;")
-    for step in [*start, _finite(middle), *steps(source, head, middle), _finite(count)]:
+    for step in [
+        *start,
+        _finite(middle),
+        *steps(source, head, Input(middle), own=True),
+        _finite(count),
+    ]:
         body.add(step)
     result = "(float)" * source.wide + f"{body.current}[i]"
     body.statements = [
         block("do", *body.statements, loop("i", count, f"p[i] = {result};"), "return;")
         + " while (0);"
     ]
-    text = body.text(loop("i", count, "p[i] = 0;"))
-    return (
-        f"static inline @_OPTIONAL void $_predict_proba(const float *x, float *p)\n{{\n{text}\n}}"
-    )
+    signature = "static inline @_OPTIONAL void $_predict_proba(const float *x, float *p)"
+    return body.function(signature, loop("i", count, "p[i] = 0;"))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sideband.compiler.c.source import Source, Step, block, indented, lines, loop
+from sideband.compiler.c.source import Input, Source, Step, block, function, lines, loop, unless
 from sideband.compiler.layers import Splits
 
 WORD = """\
@@ -22,7 +22,7 @@ class Leaves:
 
     source: Source
     layer: Splits
-    inputs: int
+    x: Input
 
     def __post_init__(self) -> None:
         layer, wide = self.layer, self.source.wide
@@ -36,8 +36,34 @@ class Leaves:
         # Splits that send NaN to the right read a second copy of the inputs.
         self.columns = layer.columns.astype(np.int64)
         if layer.missing is not None:
-            self.columns += self.inputs * layer.missing.astype(np.int64)
+            self.columns += self.x.count * layer.missing.astype(np.int64)
+        self.words = self.x.count * (1 if layer.missing is None else 2)
+        self.copied = 4 * self.words <= max(self.source.layout.copy_bytes, 8)
+        self.coded_splits = self.source.layout.coded_splits * self.copied
+        self.argument = "in" if self.copied else "x"
+        self.parameter = "const $_word_t *in" if self.copied else self.x.parameter
         self.source.add_once(WORD)
+
+    def input(self, column: str) -> str:
+        """An expression for the float that a split compares."""
+        if self.copied:
+            return f"in[{column}].real"
+        count, body = self.x.count, [f"return {self._float('i')};"]
+        if self.layer.missing is not None:
+            body = [
+                f"$_word_t word = {{{self._float(f'i % {count}')}}};",
+                block(
+                    "if (word.bits << 1 > 0xff000000u)",
+                    f"word.bits = i < {count} ? 0xff800000u : 0x7f800000u;",
+                ),
+                "return word.real;",
+            ]
+        definition = function(f"static float NAME({self.x.parameter}, int32_t i)", *body)
+        name = self.source.function("input", "An input, as a split sees it.", definition)
+        return f"{name}(x, (int32_t){column})"
+
+    def _float(self, column: str) -> str:
+        return "(float)" * self.source.wide + self.x.at(column)
 
     def table(self, hint: str, values: np.ndarray) -> str:
         if self.source.wide:
@@ -57,49 +83,40 @@ class Leaves:
         return loop("k", self.outputs, f"sum[k] += {table}[leaf * {self.outputs} + k];")
 
     def step(self, comment: str, *body: str, may_stop: bool = False) -> Step:
-        """The layer's function. `body` reads in[] and adds to sum[]."""
-        source, count = self.source, self.inputs
-        copies = 1 if self.layer.missing is None else 2
+        """The layer's function. `body` reads the inputs and adds to sum[]."""
+        source = self.source
         unit = f" * {source.number(self.unit)}" * (self.unit != 1)
         start = ", ".join(map(repr, self.bias.tolist()))
-        text = lines(
-            f"@_SCRATCH $_word_t in[{copies * count}];",
+        definition = function(
+            f"static int NAME({self.x.parameter}, REAL *y{', int label_only' * may_stop})",
+            self.copied and f"@_SCRATCH $_word_t in[{self.words}];",
             f"{self.type} sum[{self.outputs}] = {{{start}}};",
-            block(f"if (!{self._reader()}(x, in))", "return 0;"),
+            self._read(),
             *body,
             loop("k", self.outputs, f"y[k] = (REAL)sum[k]{unit};"),
             "return 1;",
         )
-        parameters = "const REAL *x, REAL *y" + ", int label_only" * may_stop
-        name = source.function(
-            "trees", comment, f"static int NAME({parameters})\n{{\n{indented(text)}\n}}"
-        )
-        arguments = "{x}, {y}" + ", {label_only}" * may_stop
-        return Step(f"if (!{name}({arguments})) {{{{\n    {{refuse}}\n}}}}", self.outputs)
+        call = source.function("trees", comment, definition)
+        return unless(call + "({x}, {y}" + ", {label_only}" * may_stop + ")", self.outputs)
 
-    def _reader(self) -> str:
-        count, takes_nan = self.inputs, self.layer.missing is not None
-        odd: tuple[str, ...] = ("return 0;",)
-        if takes_nan:
-            odd = (
+    def _read(self) -> str:
+        """Checks the inputs, and copies them if there is room."""
+        count, keep, odd = self.x.count, "in[i] = word;", "return 0;"
+        if self.layer.missing is not None:
+            keep = f"in[i] = in[{count} + i] = word;"
+            odd = lines(
                 block("if (word.bits << 1 == 0xff000000u)", "return 0;"),
-                "in[i].bits = 0xff800000u;",
-                f"in[{count} + i].bits = 0x7f800000u;",
+                self.copied
+                and lines(
+                    "/* NaN: each split reads the infinity that sends it the way it learned. */",
+                    "in[i].bits = 0xff800000u;",
+                    f"in[{count} + i].bits = 0x7f800000u;",
+                ),
             )
-        body = loop(
+        return loop(
             "i",
             count,
-            "const $_word_t word = {(float)x[i]};"
-            if self.source.wide
-            else "const $_word_t word = {x[i]};",
-            f"in[i] = in[{count} + i] = word;" if takes_nan else "in[i] = word;",
-            block("if (@_RARELY(word.bits << 1 >= 0xff000000u))", *odd),
-        )
-        return self.source.function(
-            "read",
-            "Copies the inputs twice, with NaN as -infinity and then as +infinity, so that each "
-            "split can send it the way it learned. Returns 0 for an infinite input."
-            if takes_nan
-            else "Copies the inputs. Returns 0 if one is not finite.",
-            f"static int NAME(const REAL *x, $_word_t *in)\n{{\n{indented(body)}\n    return 1;\n}}",
+            f"const $_word_t word = {{{self._float('i')}}};",
+            self.copied and keep,
+            block("if (@_RARELY(word.bits << 1 >= 0xff000000u))", odd),
         )

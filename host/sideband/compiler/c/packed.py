@@ -64,8 +64,8 @@ def packed_trees(leaves: Leaves, layer: Trees) -> str:
     else:
         leaf = "node - split"
     return lines(
-        "/* Nodes lie level by level, and a bit marks each split, so that counting the splits before",
-        " * a node finds its children. Splits with the same column and leading bits share a head. */",
+        "/* Nodes lie level by level, and a bit marks each split: counting the splits before a",
+        " * node finds its children. Splits with one column and leading bits share a head. */",
         "uint32_t word = 0, before = 0;",
         loop(
             "tree",
@@ -82,7 +82,7 @@ def packed_trees(leaves: Leaves, layer: Trees) -> str:
                 len(heads) == 1 and "head" in column + top and "const uint32_t head = 0;",
                 "$_word_t threshold;",
                 f"threshold.bits = {top} << {low} | {tail};" if low else f"threshold.bits = {top};",
-                f"const uint32_t right = in[{column}].real > threshold.real;",
+                f"const uint32_t right = {leaves.input(column)} > threshold.real;",
                 "node = 2 * split + (uint32_t)tree + 1 + right;",
             ),
             f"const int32_t leaf = (int32_t)({leaf});",

@@ -22,6 +22,27 @@ class Layout:
     coded_splits: int = 0  # this many of the trees' most visited splits become branches
     assembled_trees: bool = False  # on the Cortex-M4F, all of them do
     packed: bool = False  # trees as bit fields
+    copy_bytes: int = 4096  # a longer row is not copied to the stack, but read where it lies
+
+
+@dataclass(frozen=True)
+class Input:
+    """A row, as an expression in the array x and a column's number."""
+
+    count: int
+    kind: str = "REAL"
+    pattern: str = "x[{}]"
+
+    @property
+    def plain(self) -> bool:
+        return self.pattern == "x[{}]"
+
+    @property
+    def parameter(self) -> str:
+        return f"const {self.kind} *x"
+
+    def at(self, column: str) -> str:
+        return self.pattern.replace("{}", column)
 
 
 @dataclass(frozen=True)
@@ -45,6 +66,10 @@ class Source:
     @property
     def real(self) -> str:
         return "double" if self.wide else "float"
+
+    def copies(self, x: Input) -> bool:
+        """Whether a row is short enough to keep on the stack."""
+        return x.count * (8 if self.wide else 4) <= self.layout.copy_bytes
 
     def number(self, value: float) -> str:
         return repr(float(value)) if self.wide else ctext.number(float(value))
@@ -84,9 +109,9 @@ class Source:
             self.add(f"{comment_block(comment)}\n{definition.replace('NAME', name, 1)}")
         return self._names[definition]
 
-    def step(self, hint: str, comment: str, body: str, room: int) -> Step:
+    def step(self, hint: str, comment: str, body: str, room: int, x: Input | None = None) -> Step:
         """Add a function from x to y."""
-        definition = f"static void NAME(const REAL *x, REAL *y)\n{{\n{indented(body)}\n}}"
+        definition = function(f"static void NAME({(x or Input(0)).parameter}, REAL *y)", body)
         return Step(self.function(hint, comment, definition) + "({x}, {y});", room)
 
     def reals(self, hint: str, values: np.ndarray) -> str:
@@ -111,6 +136,11 @@ class Source:
         return self._names[key]
 
 
+def unless(condition: str, room: int = 0) -> Step:
+    """Refuses the row unless the condition holds."""
+    return Step(f"if (!{condition}) {{{{\n    {{refuse}}\n}}}}", room)
+
+
 def indented(text: str, levels: int = 1) -> str:
     """Indent all but preprocessor lines."""
     return textwrap.indent(text, "    " * levels, lambda line: line[0] not in "#\n")
@@ -123,6 +153,10 @@ def lines(*parts: str | bool) -> str:
 
 def block(head: str, *body: str | bool) -> str:
     return f"{head} {{\n{indented(lines(*body))}\n}}"
+
+
+def function(head: str, *body: str | bool) -> str:
+    return f"{head}\n{{\n{indented(lines(*body))}\n}}"
 
 
 def loop(index: str, count: int | str, *body: str | bool) -> str:

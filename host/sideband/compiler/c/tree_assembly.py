@@ -13,8 +13,8 @@ from sideband.compiler.layers import Trees
 MOST_WORDS = 1024
 
 MACROS = (
-    r"""/* Floats of one sign sort as their bits do. So a split compares whole numbers: for a positive
- * threshold as signed, where "gt" is above it; for a negative one as unsigned, where "lo" is. */
+    r"""/* Floats of one sign sort as their bits do, so a split compares whole numbers.
+ * An input is above a positive threshold if "gt" (signed), and a negative one if "lo". */
 #define @_CONSTANT(bits) "movw r3, #" #bits " & 0xffff\n" "movt r3, #" #bits " >> 16\n"
 #define @_IF(column, test, bits, label) \
     "ldr r2, [%[in], #4 * " #column "]\n" @_CONSTANT(bits) "cmp r2, r3\n" "b" #test " " #label "f\n"

@@ -9,21 +9,33 @@ from sideband import ctext
 from sideband.compiler.c import tree_assembly
 from sideband.compiler.c.leaves import Leaves
 from sideband.compiler.c.packed import packed_trees
-from sideband.compiler.c.source import Source, Step, block, indented, lines, listed, loop
+from sideband.compiler.c.source import (
+    Input,
+    Source,
+    Step,
+    block,
+    function,
+    indented,
+    lines,
+    listed,
+    loop,
+)
 from sideband.compiler.layers import Oblivious, Trees
 
 _DEEPEST = 24  # nested blocks; C99 promises 127
 
 
-def trees(source: Source, layer: Trees, inputs: int) -> Step:
-    leaves = Leaves(source, layer, inputs)
+def trees(source: Source, layer: Trees, x: Input) -> Step:
+    leaves = Leaves(source, layer, x)
     comment = f"The sum of {len(layer.roots)} trees, with {len(layer.columns)} splits in all."
     if source.layout.packed and len(layer.columns):
         return leaves.step(comment, packed_trees(leaves, layer))
-    if not source.layout.coded_splits and len(layer.columns):
+    if not leaves.coded_splits and len(layer.columns):
         writer = _Writer(leaves, layer)
         roots = source.integers("roots", writer.renumbered(layer.roots))
-        each = loop("tree", len(layer.roots), f"{writer.walk()}(in, {roots}[tree], sum);")
+        each = loop(
+            "tree", len(layer.roots), f"{writer.walk()}({leaves.argument}, {roots}[tree], sum);"
+        )
         return leaves.step(comment, each)
     margins, body = _margins(leaves, layer), []
     groups = _groups(margins)
@@ -100,7 +112,7 @@ def _lead(leaves: Leaves) -> str:
             ),
             "return first - second;",
         )
-    definition = f"static inline {kind} NAME(const {kind} *sum)\n{{\n{indented(body)}\n}}"
+    definition = function(f"static inline {kind} NAME(const {kind} *sum)", body)
     return leaves.source.function("lead", "How far the winning class is ahead.", definition)
 
 
@@ -113,7 +125,7 @@ class _Writer:
         # A parent is visited more than its children, so the coded splits hang together.
         order = np.lexsort((depth, -layer.visits.sum(axis=1)))
         self.coded = np.zeros(len(order), bool)
-        self.coded[order[depth[order] < _DEEPEST][: self.source.layout.coded_splits]] = True
+        self.coded[order[depth[order] < _DEEPEST][: leaves.coded_splits]] = True
         for nodes, _ in layer.levels():
             below = layer.children[nodes[nodes >= 0][~self.coded[nodes[nodes >= 0]]]]
             self.coded[below[below >= 0]] = False
@@ -132,6 +144,7 @@ class _Writer:
             return self._walk
         source, layer, rest = self.source, self.layer, ~self.coded
         columns = source.integers("columns", self.leaves.columns[rest])
+        value = self.leaves.input(f"{columns}[at]")
         children = self.renumbered(layer.children[rest])
         kind = "int16_t" if np.abs(children).max() < 2**15 else "int32_t"
         items = [
@@ -143,22 +156,23 @@ class _Writer:
         table = source.name("splits")
         source.blocks.append(
             f"/* A negative child is the leaf ~child. */\nstatic const @_ALIGNED struct {{\n"
-            f"    float threshold;\n    {kind} child[2];\n}} {table}[{len(items)}] = {{\n{listed(items)}\n}};"
+            f"    float threshold;\n    {kind} child[2];\n"
+            f"}} {table}[{len(items)}] = {{\n{listed(items)}\n}};"
         )
         body = lines(
             block(
                 "while (at >= 0)",
-                f"const int right = in[{columns}[at]].real > {table}[at].threshold;",
+                f"const int right = {value} > {table}[at].threshold;",
                 f"at = {table}[at].child[right];",
             ),
             "const int32_t leaf = ~at;",
             self.leaves.adder(self.table_rows),
         )
-        parameters = f"const $_word_t *in, int32_t at, {self.leaves.type} *sum"
+        parameters = f"{self.leaves.parameter}, int32_t at, {self.leaves.type} *sum"
         self._walk = source.function(
             "walk",
             "Follows the table from a split to its leaf, and adds that to the sums.",
-            f"static @_APART void NAME({parameters})\n{{\n{indented(body)}\n}}",
+            function(f"static @_APART void NAME({parameters})", body),
         )
         return self._walk
 
@@ -193,12 +207,13 @@ class _Writer:
         return lines(head, indented(likely), bool(other) and "} else {", indented(other), "}")
 
 
-def oblivious(source: Source, layer: Oblivious, inputs: int) -> Step:
-    leaves = Leaves(source, layer, inputs)
+def oblivious(source: Source, layer: Oblivious, x: Input) -> Step:
+    leaves = Leaves(source, layer, x)
     depths = source.integers("depths", layer.depths)
     # One spare entry, since C has no empty arrays.
     columns = source.integers("columns", np.append(leaves.columns, 0))
     thresholds = source.table("thresholds", np.append(layer.thresholds, np.float32(0)))
+    value = leaves.input(f"{columns}[split]")
     each = loop(
         "tree",
         len(layer.depths),
@@ -206,7 +221,7 @@ def oblivious(source: Source, layer: Oblivious, inputs: int) -> Step:
         "int32_t leaf = first;",
         block(
             "for (int level = 0; level < depth; level++, split++)",
-            f"leaf += (int32_t)(in[{columns}[split]].real > {thresholds}[split]) << level;",
+            f"leaf += (int32_t)({value} > {thresholds}[split]) << level;",
         ),
         leaves.adder(np.arange(len(layer.values))),
         "first += (int32_t)1 << depth;",

@@ -48,7 +48,7 @@ _PROFILES = {
 
 @dataclass(frozen=True, eq=False)
 class Radial(Layer):
-    """A kernel of gamma times the squared distance to each vector (laplacian: the Manhattan one)."""
+    """A kernel of gamma times the squared distance to each vector (laplacian: Manhattan)."""
 
     kind: str
     vectors: np.ndarray

@@ -20,7 +20,7 @@ from sideband.compiler.layers.linear import EXAMPLES
 
 @dataclass(frozen=True, eq=False)
 class Splits(Layer):
-    """What both kinds of tree share. `missing` is 1 where NaN goes right; None if NaN is refused."""
+    """What both kinds of tree share. `missing` is 1 where NaN goes right; None refuses NaN."""
 
     columns: np.ndarray
     thresholds: np.ndarray
@@ -131,7 +131,7 @@ class Trees(Splits):
 
 @dataclass(frozen=True, eq=False)
 class Oblivious(Splits):
-    """Each tree asks its `depth` splits in turn; the answers are the bits of its leaf, low first."""
+    """Each tree asks its splits in turn; the answers are the bits of its leaf, lowest first."""
 
     depths: np.ndarray
 

@@ -76,14 +76,10 @@ def _steps(model: Any) -> Iterator[Any]:
         yield from _steps(model.estimator)
     elif hasattr(model, "best_estimator_"):
         yield from _steps(model.best_estimator_)
-    elif (
-        isinstance(model, SelectorMixin)
-        or not hasattr(model, "refit")
-        or _known(model, CLASSIFIERS)
-    ):
-        yield model
-    else:
+    elif hasattr(model, "refit") and hasattr(model, "error_score"):
         raise InputError(f"{type(model).__name__} holds no best model: fit it, with refit=True")
+    else:
+        yield model
 
 
 def _known(model: Any, table: Mapping[str, T]) -> T | None:
@@ -99,8 +95,8 @@ def _known(model: Any, table: Mapping[str, T]) -> T | None:
 def _refusal(model: Any) -> InputError:
     return InputError(
         f"{type(model).__name__} cannot be compiled here. A model is one of the classifiers "
-        f"{', '.join(CLASSIFIERS)}; alone, in CalibratedClassifierCV, in a fitted search, or ending "
-        f"a Pipeline of {', '.join(STEPS)}, feature selectors (RFE among them) and samplers"
+        f"{', '.join(CLASSIFIERS)}; alone, in CalibratedClassifierCV, in a fitted search, or "
+        f"ending a Pipeline of {', '.join(STEPS)}, feature selectors (RFE among them) and samplers"
     )
 
 

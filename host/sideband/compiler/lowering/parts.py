@@ -10,7 +10,7 @@ from sideband.errors import InputError
 
 @dataclass(frozen=True)
 class Parts:
-    """A classifier's chains. The last three go on from `shared`; None where it has no such output."""
+    """A classifier's chains. The others go on from `shared`; None where it has no such output."""
 
     shared: Chain
     label: Chain = ()

@@ -134,7 +134,8 @@ def _histogram_boosting(model: Any) -> Parts:
 
 def _catboost(model: Any) -> Parts:
     settings = model.get_all_params()
-    choice(model, "loss_function", settings["loss_function"], ("Logloss", "MultiClass"))
+    loss = settings["loss_function"]
+    choice(model, "loss_function", loss, ("Logloss", "CrossEntropy", "MultiClass"))
     choice(model, "grow_policy", settings.get("grow_policy", "SymmetricTree"), ("SymmetricTree",))
     if model.get_cat_feature_indices() or model.get_text_feature_indices():
         raise InputError(
@@ -150,7 +151,7 @@ def _catboost(model: Any) -> Parts:
     features = dump["features_info"]["float_features"]
     missing = np.array([item["nan_value_treatment"] == "AsTrue" for item in features], np.int8)
     scale, bias = model.get_scale_and_bias()
-    count = 1 if settings["loss_function"] == "Logloss" else len(model.classes_)
+    count = len(model.classes_) if loss == "MultiClass" else 1
     scores = Oblivious(
         columns,
         np.array([split["border"] for split in splits], np.float32).astype(float),

@@ -21,7 +21,8 @@ def predict(x):
 _PREDICT_PROBA = '''\
 def predict_proba(x):
     """A probability for each of CLASSES; all zero where predict gives -1."""
-    return _judge(x, _SHARED + _PROBA, FEATURES, USED_FEATURES, {accepts_nan}) or [0.0] * len(CLASSES)'''
+    shares = _judge(x, _SHARED + _PROBA, FEATURES, USED_FEATURES, {accepts_nan})
+    return shares or [0.0] * len(CLASSES)'''
 _DOUBLE = """\
 if 1.0 + 1e-12 == 1.0:
     raise ImportError("this model needs a MicroPython built with double precision")"""
