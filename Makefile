@@ -4,10 +4,16 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 C_SOURCES = $(shell git ls-files '*.c' '*.h')
 export PIP_CONSTRAINT := constraints.txt
 
-.PHONY: demo test lint firmware bench-setup lock
+.PHONY: demo demo-model test lint firmware bench-setup lock
 
 demo: .venv/has-virtual
 	$(BIN)/sideband demo
+
+demo-model: .venv/has-virtual
+	rm -rf build/demo
+	$(BIN)/sideband demo --out build/demo
+	mkdir -p models/demo
+	cp build/demo/model/model.json build/demo/model/graph.* models/demo/
 
 test: .venv/has-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4
