@@ -21,6 +21,7 @@ _EXPORTS = {
     "flash": "sideband.device.flash",
     "configure": "sideband.device.configure",
     "connect": "sideband.device.connect",
+    "monitor": "sideband.monitoring",
     "load_model": "sideband.model",
     "predict": "sideband.model.predict",
     "train": "sideband.training",

@@ -5,24 +5,45 @@ from typing import Any
 
 from sideband.analysis import Reason
 from sideband.device.client import Identity, Reading
-from sideband.model import UNKNOWN, Envelope
-from sideband.model.verdict import explain
 
 
 def describe(reading: Reading, identity: Identity) -> dict[str, Any]:
-    """The verdict of a board that holds a model, as JSON values."""
-    outcome, about = reading.outcome, identity.about
-    reason = None
-    if outcome.reason != Reason.NONE:
-        envelope = Envelope(**about.get("envelope", {}))
-        reason = explain(outcome.reason, outcome.supply_hz, outcome.rms_amps, envelope)
-    return {
+    """As JSON values. `state` is what the LED shows; `window_state` is this window's alone."""
+    words = _verdict if "classes" in identity.about else _findings
+    return words(reading, identity.about) | {
         "window": reading.window,
         "source": reading.source,
         "state": reading.state.name.lower(),
-        "label": about["classes"][outcome.label] if outcome.label >= 0 else UNKNOWN,
-        "confidence": outcome.confidence if math.isfinite(outcome.confidence) else None,
-        "reason": reason,
-        "supply_hz": outcome.supply_hz if math.isfinite(outcome.supply_hz) else None,
-        "rms_amps": list(outcome.rms_amps),
+        "window_state": reading.outcome.status.name.lower(),
+        "supply_hz": _known(reading.outcome.supply_hz),
+        "rms_amps": [_known(amps) for amps in reading.outcome.rms_amps],
     }
+
+
+def _known(value: float) -> float | None:
+    return float(f"{value:.6g}") if math.isfinite(value) else None
+
+
+def _verdict(reading: Reading, about: dict[str, Any]) -> dict[str, Any]:
+    from sideband.model import UNKNOWN, Envelope
+    from sideband.model.verdict import explain
+
+    outcome, reason = reading.outcome, None
+    if outcome.reason != Reason.NONE:
+        envelope = Envelope(**about.get("envelope", {}))
+        reason = explain(outcome.reason, outcome.supply_hz, outcome.rms_amps, envelope)
+    label = about["classes"][outcome.label] if outcome.label >= 0 else UNKNOWN
+    confidence = _known(outcome.confidence)
+    summary = label + (f" ({confidence:.0%})" if confidence else "") + f": {reason}" * bool(reason)
+    return {"label": label, "confidence": confidence, "reason": reason, "summary": summary}
+
+
+def _findings(reading: Reading, about: dict[str, Any]) -> dict[str, Any]:
+    from sideband.diagnosis import decode
+    from sideband.diagnosis.telling import headline
+
+    diagnosis = decode(reading.outcome, reading.source, about)
+    summary = headline(diagnosis)
+    if not diagnosis.judged and diagnosis.state != "stopped":
+        summary = f"Nothing could be judged: {diagnosis.findings['rotor'].reason}"
+    return diagnosis.to_dict() | {"summary": summary}
