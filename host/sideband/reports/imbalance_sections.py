@@ -1,6 +1,7 @@
 """Sections that compare contenders by AUC and G-mean, as the imbalance paper does."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -70,12 +71,14 @@ def imbalance(run: Run) -> Section:
     ]
     header = [*_compared(run), "AUC", "AUC error", "G-mean", "G-mean error"]
     table = Table("imbalance", header, rows, "With standard errors from the outer folds.")
-    plots = [_over_ratios(scored, ratio)] if ratio else []
+    plots = [_over_ratios(run, ratio)] if ratio else []
     return Section("AUC and G-mean", [text], [table], plots)
 
 
-def _over_ratios(scored: list[_Scored], ratio: str) -> Plot:
-    ratios = list(dict.fromkeys(each.options[ratio] for each in scored))
+def _over_ratios(run: Run, ratio: str) -> Plot:
+    scored, options = _scored(run), run.recipe.space.slots[ratio]
+    ratios = [option.name for option in options]
+    joined = [option.kind == "imbalance" for option in options]
     panels = list(dict.fromkeys(each.options.get(CLASSIFIERS, "") for each in scored))
     series = list(dict.fromkeys(each.apart_from(ratio, CLASSIFIERS) for each in scored))
     values = np.full((len(SCORES), len(panels), len(series), len(ratios)), math.nan)
@@ -87,15 +90,11 @@ def _over_ratios(scored: list[_Scored], ratio: str) -> Plot:
         shape = len(SCORES), min(len(panels), _MOST_PANELS)
         grid = drawn.figure.subplots(*shape, sharex=True, sharey="row", squeeze=False)
         for (score, panel), axes in np.ndenumerate(grid):
-            lines = [
-                axes.plot(
-                    np.arange(len(ratios)) + 0.3 * ((at + 0.5) / len(series) - 0.5),
-                    line,
-                    marker=".",
-                    linewidth=1,
-                )[0]
-                for at, line in enumerate(values[score, panel])
-            ]
+            lines = []
+            for at, line in enumerate(values[score, panel]):
+                places = np.arange(len(ratios)) + 0.3 * ((at + 0.5) / len(series) - 0.5)
+                lines += axes.plot(places[joined], line[joined], marker=".", linewidth=1)
+                axes.scatter(places, line, 9, lines[-1].get_color())
             axes.set_xticks(range(len(ratios)), ratios, rotation=30, ha="right")
             axes.set(title=panels[panel] * (score == 0), ylabel=SCORES[score] * (panel == 0))
         drawn.figure.legend(lines, series, loc="outside right upper")
@@ -113,7 +112,7 @@ def ranking(run: Run) -> Section | None:
         whole = {key: [*row.values()] for key, row in settings.items() if len(row) == len(names)}
         if slot != _ratio_slot(run) and len(names) > 1 and whole:
             table, finding = _ranks(slot, names, list(whole.values()))
-            tables += [table, _by_setting(slot, names, whole)]
+            tables += [table] if tables else [table, _by_setting(slot, names, whole)]
             findings.append(finding)
     method = (
         "Options are ranked in each setting of the other compared slots, and 1 is the best. Each "
@@ -136,12 +135,15 @@ def _ranks(slot: str, names: list[str], settings: Sequence[list[_Scored]]) -> tu
             if p < LEVEL and mean.value < means[first].value
         ]
         leaders = " and ".join(np.array(names)[ranks == ranks.min()])
-        lead = f"{leaders} first, significantly above {', '.join(beaten) or 'no other'}"
-        findings.append(f"by {score}, {lead if np.ptp(ranks) else 'all rank the same'}")
+        lead = f"significantly above {', '.join(beaten)}" if beaten else "not significantly"
+        findings.append(
+            f"First by {score}: {leaders}, {lead}." if np.ptp(ranks) else f"All tie by {score}."
+        )
     header = [slot, *(f"{score}{end}" for score in SCORES for end in ("", " rank", " p"))]
     rows = sorted(zip(names, *columns, strict=True), key=lambda row: row[-2])
     caption = f"Means over {len(settings)} settings. Each p is against the first by that rank."
-    return Table(f"ranking-{slot}", header, rows, caption), f"{slot}: {'; '.join(findings)}."
+    name = "ranking-" + re.sub(r"\W", "-", slot)[:60]
+    return Table(name, header, rows, caption), " ".join([f"{slot.capitalize()}.", *findings])
 
 
 def _by_setting(slot: str, names: list[str], settings: dict[str, list[_Scored]]) -> Table:
@@ -156,5 +158,5 @@ def _by_setting(slot: str, names: list[str], settings: dict[str, list[_Scored]])
             cells += [name, scores[best].value, float(pairwise(scores)[best].min())]
         rows.append(cells)
     header = ["setting", *(x for s in SCORES for x in (f"best by {s}", s, f"least {s} p"))]
-    caption = f"The best of {slot} in each setting, and its least p against another."
-    return Table(f"holm-{slot}", header, rows, caption)
+    caption = f"{slot.capitalize()}: the best in each setting, and its least p against another."
+    return Table("holm", header, rows, caption)
