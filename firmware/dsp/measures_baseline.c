@@ -28,7 +28,8 @@ static float race_rise_db(const record_t *now, const record_t *then, float to_am
     float doubt_hz = hz * (now->slip_error + then->slip_error);
     doubt_hz += hz + now->supply_hz < NARROW_TOP_HZ ? 0.12f : 0.6f;
     bool suspect = race_explained(hz, now);
-    if (fabsf(moved_hz - then_hz) < doubt_hz)
+    bool clear = RACE_ZONES * then->race_zone_orders < 0.1f * first_order || moved < 0.5f;
+    if (fabsf(moved_hz - then_hz) < doubt_hz && (clear || !suspect))
         return now_db - then_db - (suspect && now->shaft_rise_db > 0 ? now->shaft_rise_db : 0.0f);
     int32_t zone = zone_of(lesser(hz, moved_hz) - doubt_hz, first_order, then);
     int32_t last = zone_of(greater(hz, moved_hz) + doubt_hz, first_order, then);
@@ -40,8 +41,7 @@ static float race_rise_db(const record_t *now, const record_t *then, float to_am
     while (++zone <= last && zone < RACE_ZONES)
         ceiling_db = greater(ceiling_db, ceilings_db[zone]);
     float rise_db = now_db - ceiling_db;
-    bool placed = RACE_ZONES * then->race_zone_orders < 0.1f * first_order;
-    return placed || moved < 0.5f || rise_db < WATCH_RISE_DB ? rise_db : NAN;
+    return clear || rise_db < WATCH_RISE_DB ? rise_db : NAN;
 }
 
 static phasor_t negative(const record_t *record, int32_t gains) {

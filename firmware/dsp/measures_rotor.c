@@ -26,22 +26,34 @@ static weight_t weigh(const rotor_t *rotor, const spectrum_line_t *line, float s
     const record_t *record = rotor->record;
     const speed_t *speed = rotor->speed;
     slip_hz = greater(slip_hz, 1e-3f);
-    float least = slip_hz / record->rated_slip_hz, most = least;
-    if (!(record->rated_slip_hz > 0)) {
+    float rated_hz = record->rated_slip_hz, load = slip_hz / rated_hz, least, most;
+    if (rated_hz > 0) {
+        float error_hz = (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
+        float doubt = lesser(1 + error_hz / rated_hz, MAX_LOAD_DOUBT);
+        least = load / doubt, most = load * doubt;
+        if (record->current_ratio > 0) {
+            least = lesser(lesser(greater(least, speed->least_load), load),
+                           greater(speed->most_load, 0.01f));
+            most = greater(greater(lesser(most, speed->most_load), load), speed->least_load);
+            load = greater(load, speed->least_load);
+        }
+    } else {
         least = lesser(slip_hz / MAX_RATED_SLIP_HZ, 1.0f), most = 1.0f / speed->flux;
         if (record->current_ratio > 0)
             most = greater(least, speed->most_load), least = greater(least, speed->least_load);
-    } else if (record->current_ratio > 0) {
-        least = lesser(least, greater(speed->most_load, 0.01f));
-        most = greater(most, speed->least_load);
+        load = most;
     }
     float level = sqrtf(line->power), cap = SALIENCY_BARS * level;
-    float per_level = BARS_PER_LEVEL * greater(rotor->bars, USUAL_BARS);
-    weight_t weight = {.level = level * correction(rotor, most)};
-    weight.severity = lesser(per_level * weight.level, most >= LIGHT_LOAD ? cap : cap / 1.5f);
-    weight.severity_most = per_level * level * correction(rotor, least);
+    float many = greater(rotor->bars / USUAL_BARS, 1.0f);
+    float in_bars = BARS_PER_LEVEL * USUAL_BARS * many * level;
+    weight_t weight = {
+        .level = level * correction(rotor, load),
+        .severity =
+            lesser(in_bars * correction(rotor, most), load >= LIGHT_LOAD ? cap : cap / 1.5f),
+        .severity_most = in_bars * correction(rotor, least),
+    };
     if (least * speed->flux >= LIGHT_LOAD)
-        weight.severity_most = lesser(weight.severity_most, cap);
+        weight.severity_most = lesser(weight.severity_most, cap * many);
     return weight;
 }
 
@@ -108,12 +120,12 @@ static bool credible(const rotor_t *rotor, float slip_hz, bool rotor_like) {
     bool plausible = !(slip_hz < low_hz || slip_hz > speed->high_hz + margin_hz);
     if (!speed->chosen)
         return rotor_like || plausible;
-    if (rotor->record->slip_confirmed)
-        return false;
+    bool backed = false;
     for (int32_t i = 0; i < speed->count; i++)
-        if (estimate_agrees(&speed->estimates[i], slip_hz, 0.0f))
-            return true;
-    return plausible && (rotor_like || rotor->record->slip_disputed > 0);
+        backed |= estimate_agrees(&speed->estimates[i], slip_hz, 0.0f);
+    if (rotor->record->slip_confirmed)
+        return rotor_like && backed;
+    return backed || (plausible && (rotor_like || rotor->record->slip_disputed > 0));
 }
 
 static void describe_others(const rotor_t *rotor) {

@@ -122,6 +122,20 @@ static phasor_t bin_at(const sidebands_t *sidebands, int32_t bin) {
     return sidebands->transform[at % 2 * HALF + at / 2];
 }
 
+static void measure_noise(const sidebands_t *sidebands, record_t *record) {
+    enum { PLACES = 31 };
+    float both[PLACES], in_size[PLACES], in_phase[PLACES];
+    for (int32_t i = 0; i < PLACES; i++) {
+        int32_t bin = (int32_t)((float)(i + 2) * (record->supply_hz / 64 / sidebands->both.bin_hz));
+        phasor_t lower = mirrored(bin_at(sidebands, -bin)), upper = bin_at(sidebands, bin);
+        both[i] = sidebands->both.power[bin];
+        in_size[i] = power_of(plus(upper, lower)), in_phase[i] = power_of(minus(upper, lower));
+    }
+    record->noise_db = level_db(median_of(both, PLACES) / (1.5f * sidebands->both.cell_hz));
+    record->jitter_db =
+        level_db(median_of(in_phase, PLACES)) - level_db(median_of(in_size, PLACES));
+}
+
 void track_supply(demodulator_t *signal, float *power, sidebands_t *sidebands, record_t *record) {
     track_t *track = (track_t *)(signal->baseband + MAX_BASEBAND);
     make_ripple(signal, track, follow(signal, track, record));
@@ -143,10 +157,7 @@ void track_supply(demodulator_t *signal, float *power, sidebands_t *sidebands, r
             hz > UPPER_ONLY * record->supply_hz ? 2 * power_of(upper) : (in_size + in_phase) / 2;
     }
 
-    float noise[31];
-    for (int32_t i = 0; i < 31; i++)
-        noise[i] = power[(int32_t)((float)(i + 2) * (record->supply_hz / 64 / bin_hz))];
-    record->noise_db = level_db(median_of(noise, 31) / (1.5f * sidebands->both.cell_hz));
+    measure_noise(sidebands, record);
 }
 
 sideband_sums_t sidebands_around(const sidebands_t *sidebands, int32_t index, int32_t reach) {

@@ -82,7 +82,9 @@ def _race_rise_db(now: Record, then: Record, to_amps_db: float, moved: float, in
     doubt_hz = hz * (now.slip_error + then.slip_error)
     doubt_hz += 0.12 if hz + now.supply_hz < k.NARROW_TOP_HZ else 0.6
     suspect = explained(hz, now)
-    if abs(moved_hz - then_hz) < doubt_hz:
+    # At another load a motor shows other small lines. Only the bearing's geometry tells them apart.
+    clear = k.RACE_ZONES * then.race_zone_orders < 0.1 * first_order or moved < 0.5
+    if abs(moved_hz - then_hz) < doubt_hz and (clear or not suspect):
         return level_db - then_db - (now.shaft_rise_db if suspect and now.shaft_rise_db > 0 else 0)
     # A drive's own lines stay where they are, so look at both places.
     first, last = (
@@ -93,9 +95,7 @@ def _race_rise_db(now: Record, then: Record, to_amps_db: float, moved: float, in
         return 0
     ceilings_db = then.race_ceilings_db[inner * k.RACE_ZONES :][: k.RACE_ZONES]
     rise_db = level_db - max(ceilings_db[min(max(first, 0), k.RACE_ZONES - 1) : max(last, 0) + 1])
-    # At another load a motor shows other small lines. Only the bearing's geometry tells them apart.
-    placed = k.RACE_ZONES * then.race_zone_orders < 0.1 * first_order
-    return rise_db if placed or moved < 0.5 or rise_db < k.WATCH_RISE_DB else math.nan
+    return rise_db if clear or rise_db < k.WATCH_RISE_DB else math.nan
 
 
 def _negative_change(now: Record, then: Record, growth: float, reloaded: bool) -> float:

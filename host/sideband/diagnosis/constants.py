@@ -42,6 +42,7 @@ MIN_MAGNETISING = 0.2  # over the rated current
 USUAL_MAGNETISING = 0.42
 RATED_SLIP_TOLERANCE = 0.2  # what a nameplate's slip may be off by
 NAMEPLATE_ERROR_RPM = 10.0
+MAX_LOAD_DOUBT = 1.25  # the most that this error is taken to scale the load by
 TACHOMETER_ERROR_RPM = 3.0
 LIGHT_LOAD = 0.14  # below, a rotor's saliency outweighs a broken bar
 SALIENCY_BARS = 184.0  # a line is worth at most this many bars x its level, at any load

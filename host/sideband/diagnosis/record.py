@@ -34,6 +34,7 @@ class Record:
     rms_ratio: float = nan  # the most current in a tick over the least
     supply_share: float = nan  # of the power below 400 Hz
     noise_db: float = nan  # in 1 Hz, around the supply line
+    jitter_db: float = nan  # that noise in phase, over that in size
     load_drift: float = nan  # slow change of the current, relative
 
     # Supply and wiring

@@ -17,14 +17,21 @@ def _weigh(
     A broken bar's current follows the rotor's, that is the slip. The supply line does not: it keeps
     its magnetising part.
     """
-    slip_hz = max(slip_hz, 1e-3)
-    least = most = slip_hz / record.rated_slip_hz
-    if not record.rated_slip_hz > 0:
+    slip_hz, rated_hz = max(slip_hz, 1e-3), record.rated_slip_hz
+    if rated_hz > 0:
+        # A nameplate's speed may be a few rpm off. The current narrows that, or contradicts it.
+        doubt = min(1 + speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60 / rated_hz, k.MAX_LOAD_DOUBT)
+        load = slip_hz / rated_hz
+        least, most = load / doubt, load * doubt
+        if record.current_ratio > 0:
+            least = min(max(least, speed.least_load), load, max(speed.most_load, 0.01))
+            most = max(min(most, speed.most_load), load, speed.least_load)
+            load = max(load, speed.least_load)
+    else:
         least, most = min(slip_hz / k.MAX_RATED_SLIP_HZ, 1), 1 / speed.flux
         if record.current_ratio > 0:
             least, most = max(least, speed.least_load), max(least, speed.most_load)
-    elif record.current_ratio > 0:  # the current may contradict the nameplate's speed
-        least, most = min(least, max(speed.most_load, 0.01)), max(most, speed.least_load)
+        load = most
     level = math.sqrt(line.power)
 
     def at_rated_load(load: float) -> float:
@@ -33,12 +40,13 @@ def _weigh(
         return level * ratio / load
 
     # A sound rotor's saliency makes a line that does not shrink with load: the correction stops.
-    per_level, cap = k.BARS_PER_LEVEL * max(bars, k.USUAL_BARS), k.SALIENCY_BARS * level
-    severity = min(per_level * at_rated_load(most), cap if most >= k.LIGHT_LOAD else cap / 1.5)
+    many = max(bars / k.USUAL_BARS, 1)
+    per_level, cap = k.BARS_PER_LEVEL * k.USUAL_BARS * many, k.SALIENCY_BARS * level
+    severity = min(per_level * at_rated_load(most), cap if load >= k.LIGHT_LOAD else cap / 1.5)
     severity_most = per_level * at_rated_load(least)
     if least * speed.flux >= k.LIGHT_LOAD:
-        severity_most = min(severity_most, cap)
-    return at_rated_load(most), severity, severity_most
+        severity_most = min(severity_most, cap * many)
+    return at_rated_load(load), severity, severity_most
 
 
 def _swing(sidebands: Sidebands, line: Line, record: Record) -> float:
@@ -100,13 +108,13 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
             continue
         slip_hz = line.hz / 2
         plausible = not (slip_hz < low_hz or slip_hz > speed.high_hz + margin_hz)
+        backed = any(other.agrees(slip_hz, 0) for other in speed.estimates)
         if not chosen:
             credible = rotor_like or plausible
         elif record.slip_confirmed:
-            credible = False
+            credible = rotor_like and backed
         else:
-            credible = plausible and (rotor_like or record.slip_disputed > 0)
-            credible |= any(other.agrees(slip_hz, 0) for other in speed.estimates)
+            credible = backed or (plausible and (rotor_like or record.slip_disputed > 0))
         most = _weigh(line, slip_hz, speed, bars, record)[2]
         if credible and not most <= record.rival_severity:
             record.rival_severity, record.rival_slip = most, slip_hz / record.supply_hz

@@ -168,6 +168,7 @@ _DOUBTS = (
     _unfit("clipped", Reason.CLIPPED),
     Rule(FROM_LINES, UNKNOWN, "supply_drifts", (at_least("supply_drift", 0.004),), Reason.UNSTEADY),
     Rule(FROM_LINES, UNKNOWN, "load_drifts", (at_least("load_drift", 0.06),), Reason.UNSTEADY),
+    _unfit("jitter", Reason.NOISY, at_least("noise_db", -60), at_least("jitter_db", 9)),
     _unfit("noisy", Reason.NOISY, at_least("noise_db", -46), below("load_drift", 0.06)),
     _rule(ROTOR, UNKNOWN, "slip_out_of_range", missing("rotor_periods")),
     _rule(

@@ -49,6 +49,10 @@ WORDING: dict[str, tuple[str, str]] = {
         "the current drifts or steps by {load_drift:.0%}, which smears the lines",
         _AGAIN,
     ),
+    "jitter": (
+        "the timing jitters: the phase is {jitter_db:.0f} dB noisier than the amplitude",
+        "Record with a hardware-timed logger that drops no samples.",
+    ),
     "noisy": (
         "noise or a jittery logger covers the lines ({noise_db:.0f} dB in 1 Hz)",
         "Record with a hardware-timed logger, on a range that the current fills.",
