@@ -33,7 +33,7 @@ def through_adc(model: Model, entries: list[Entry]) -> ThroughAdc:
     """Play each recording into the ADC through the sensor model, and read the live verdicts."""
     result = ThroughAdc(len(entries))
     hz, level_db = 0, 1  # the first two features are the highest peak of the FFT
-    with virtual_port(feed=[], analysis=model) as (board, emulator):
+    with virtual_port(analysis=model, idle=True) as (board, emulator):
         for entry in entries:
             recording = entry.load()
             on_host = model.features.measure(recording, entry.nameplate)

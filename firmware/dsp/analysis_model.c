@@ -5,16 +5,23 @@
 #include "model.h"
 #include "verdict_config.h"
 
+#include <string.h>
+
 _Static_assert((FEATURES_ROWS + 1) * VERDICT_CLASSES <= FEATURES_SPARE_FLOATS,
                "the scores must fit behind the features");
 
 const uint32_t analysis_window_frames = FEATURES_WINDOW_FRAMES;
 
-static uint32_t channels;
+static analysis_setup_t setup;
 
-void analysis_begin(void *workspace, const analysis_setup_t *setup) {
-    channels = setup->channels;
-    features_begin(workspace, setup);
+_Static_assert(sizeof verdict_nameplate == sizeof setup.nameplate, "one is a copy of the other");
+
+void analysis_begin(void *workspace, const analysis_setup_t *given) {
+    static const float no_nameplate[sizeof verdict_nameplate / sizeof(float)];
+    setup = *given;
+    if (!memcmp(&setup.nameplate, no_nameplate, sizeof no_nameplate))
+        memcpy(&setup.nameplate, verdict_nameplate, sizeof verdict_nameplate);
+    features_begin(workspace, &setup);
 }
 
 void analysis_feed(const uint16_t *frames) {
@@ -49,14 +56,19 @@ static uint8_t check_envelope(const features_result_t *features) {
     if (features->supply_hz < VERDICT_SUPPLY_MIN_HZ || features->supply_hz > VERDICT_SUPPLY_MAX_HZ)
         return REASON_SUPPLY_OUTSIDE_TRAINING;
     float level = 0.0f;
-    for (uint32_t channel = 0; channel < channels; channel++)
+    for (uint32_t channel = 0; channel < setup.channels; channel++)
         level += features->rms_amps[channel];
-    level /= (float)channels;
+    level /= (float)setup.channels;
     if (level < VERDICT_CURRENT_MIN_AMPS || level > VERDICT_CURRENT_MAX_AMPS)
         return REASON_CURRENT_OUTSIDE_TRAINING;
     for (int i = 0; i < features->rows * FEATURES_COUNT; i++)
         if (!__builtin_isfinite(features->values[i]))
             return REASON_NOT_FINITE;
+    if (VERDICT_NEEDS_RATINGS && !(setup.nameplate.rated_rpm && setup.nameplate.rated_amps))
+        return REASON_NO_RATINGS;
+    for (int row = 0; row < features->rows; row++)
+        if (VERDICT_LACKS_MEASURE(features->values + row * FEATURES_COUNT))
+            return REASON_NOT_MEASURED;
     return REASON_NONE;
 }
 
@@ -89,7 +101,7 @@ void analysis_finish(analysis_result_t *result) {
         .value_count = (uint32_t)(shares + VERDICT_CLASSES - features.values),
         .values = features.values,
     };
-    for (uint32_t channel = 0; channel < channels; channel++)
+    for (uint32_t channel = 0; channel < setup.channels; channel++)
         result->rms_amps[channel] = features.rms_amps[channel];
     if (reason == REASON_NONE) {
         result->status = verdict_status_of_class[label];

@@ -37,6 +37,8 @@ class Reason(IntEnum):
     CURRENT_OUTSIDE_TRAINING = 6
     NOT_FINITE = 7
     NO_MAJORITY = 8
+    NO_RATINGS = 9
+    NOT_MEASURED = 10
     TOO_SHORT = 16
     STALLED = 17
     UNSTEADY = 18

@@ -24,7 +24,7 @@ from sideband.simulator import LABELS, Scenario, random_scenario, run
 from sideband.training.evaluating import evaluate
 from sideband.training.jobs import train
 
-MOTORS = 60
+MOTORS = 100
 UNSEEN_MOTORS = 10
 SECONDS = 4.0
 
@@ -86,7 +86,7 @@ def _counts(scenario: Scenario) -> np.ndarray:
 def _collect(
     folder: Path, scenarios: list[Scenario], feeds: list[np.ndarray], for_training: int
 ) -> None:
-    with virtual_port(feed=[], analysis=default_analysis()) as (board, emulator):
+    with virtual_port(analysis=default_analysis(), idle=True) as (board, emulator):
         for number, scenario in enumerate(progress.track(scenarios, "Collecting")):
             emulator.set_feed(feeds[number])
             collect(
@@ -104,7 +104,7 @@ def _read_out(
     model: Model, scenarios: list[Scenario], feeds: list[np.ndarray]
 ) -> list[dict[str, Any]]:
     readout = []
-    with virtual_port(feed=[], analysis=model) as (board, emulator):
+    with virtual_port(analysis=model, idle=True) as (board, emulator):
         for scenario, feed in progress.track([*zip(scenarios, feeds, strict=True)], "Reading out"):
             board.save_settings(replace(board.settings(), nameplate=scenario.nameplate))
             play(board, emulator, feed)

@@ -17,7 +17,7 @@ from verify_paper_model import through_adc
 
 @contextmanager
 def board_with(model):
-    with virtual_port(feed=[], analysis=model) as (board, _):
+    with virtual_port(analysis=model, idle=True) as (board, _):
         yield board
 
 

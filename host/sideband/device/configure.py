@@ -50,7 +50,7 @@ def configure(
 
     `sensor` sets gains and zeros to a preset; `amps_per_count` then sets the gains alone.
     """
-    with connect(port) as board:
+    with connect(port, idle=True) as board:
         old = board.settings()
         calibration = old.calibration
         if sensor is not None:

@@ -73,7 +73,7 @@ def export(
         result.image_flash_bytes, result.image_ram_bytes = image.flash_bytes, image.ram_bytes
     if target == "c" and find_spec("unicorn"):
         if rows is None and signal is not None:
-            rows = model.features.measure(signal, Nameplate())[0].rows
+            rows = model.features.measure(signal, model.needs.nameplate)[0].rows
         row = np.zeros(model.graph.n_features) if rows is None else rows[0]
         result.instructions = _classifier_instructions(compiled, row)
         if on_board and signal is not None:
@@ -115,5 +115,5 @@ def _verdict_instructions(model: Model, signal: Recording) -> int:
     from sideband.device.virtual_port import virtual_port
 
     (counts,), setup = counts_of(signal, Nameplate(), signal.samples.shape[1])
-    with virtual_port(feed=[], analysis=model) as (board, emulator):
+    with virtual_port(analysis=model, idle=True) as (board, emulator):
         return count_instructions(board, emulator, counts, setup)

@@ -43,7 +43,7 @@ def flash(
 
         image = build_image(board, analysis)
         flash_virtual(board, model)
-        with connect(port, board) as virtual:
+        with connect(port, board, idle=True) as virtual:
             return Flashed(image, analysis, VIRTUAL, virtual.identity)
 
     target = upload.find_target(port)

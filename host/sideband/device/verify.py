@@ -102,7 +102,7 @@ def verify(
     from sideband.device.virtual_port import virtual_port
 
     analysis = opened or _rules(entries[0].load().seconds)
-    with virtual_port(board, [], analysis=analysis) as (client, emulator):
+    with virtual_port(board, analysis=analysis, idle=True) as (client, emulator):
         return _compare(analysis, entries, everything, client, emulator)
 
 

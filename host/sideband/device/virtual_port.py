@@ -13,13 +13,14 @@ from sideband.analysis import Analysis
 from sideband.device.boards import DEFAULT_BOARD, board_type
 from sideband.device.build import build_image
 from sideband.device.client import Board
+from sideband.device.settings import Settings
 from sideband.device.virtual import VirtualBoard
 from sideband.device.virtual.feeds import Feed
 from sideband.errors import InputError
 from sideband.folders import state_folder
 from sideband.recordings import Recording, read_recording
 from sideband.sampling import Calibration
-from sideband.simulator import Sensor, random_scenario
+from sideband.simulator import Scenario, Sensor, random_scenario
 
 if TYPE_CHECKING:
     from sideband.model import Model
@@ -64,6 +65,15 @@ def _sensor_for(calibration: Calibration) -> Sensor:
     return replace(Sensor().behind_transformer(ratio), calibration=calibration)
 
 
+def _suited_to(feed: Feed, settings: Settings) -> dict[str, Any]:
+    """The settings that last as long as the feed: one sensor, or a simulated motor's nameplate."""
+    if isinstance(feed, Recording) and len(feed.samples) < settings.channels:
+        return {"channels": 1}
+    if isinstance(feed, Scenario) and not settings.nameplate.given:
+        return {"nameplate": feed.nameplate}
+    return {}
+
+
 def play(board: Board, emulator: VirtualBoard, feed: Feed, sensor: Sensor | None = None) -> None:
     """Change the feed. The next capture, stream or live window begins with its first sample."""
     emulator.set_feed(feed, sensor)
@@ -78,10 +88,14 @@ def virtual_port(
     analysis: Analysis | None = None,
     reading: dict[str, Any] | None = None,
     realtime: bool = False,
+    idle: bool = False,
 ) -> Iterator[tuple[Board, VirtualBoard]]:
-    """A client and its emulator. Given an analysis, it is a new board that is not remembered."""
+    """A client and its emulator. Given an analysis, it is a new board that is not remembered.
+
+    With `idle`, no current flows.
+    """
     board_id = board_id or DEFAULT_BOARD
-    source = open_feed(feed, **reading or {})
+    source = [] if idle else open_feed(feed, **reading or {})
     kept = _home(board_id) / "flash.bin" if analysis is None else None
     image = build_image(board_id, analysis or _flashed(board_id))
     # Commands may run side by side, so each has its own copy of the flash.
@@ -94,13 +108,14 @@ def virtual_port(
             Board(emulator.url) as client,
         ):
             settings = client.settings()
-            one_phase = isinstance(source, Recording) and len(source.samples) == 1
-            if one_phase:
-                client.save_settings(replace(settings, channels=1))
+            if lent := _suited_to(source, settings):
+                client.save_settings(replace(settings, **lent))
             play(client, emulator, source, _sensor_for(settings.calibration))
             yield client, emulator
-            if one_phase:
-                client.save_settings(replace(client.settings(), channels=settings.channels))
+            now = client.settings()
+            back = {key: getattr(settings, key) for key in lent if getattr(now, key) == lent[key]}
+            if back:
+                client.save_settings(replace(now, **back))
         if kept:
             _keep(flash, kept)
 

@@ -18,6 +18,7 @@ from sideband.diagnosis.trend import Window
 from sideband.errors import InputError, TimingError
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, read_blocks
+from sideband.recordings.manifest import listed_nameplate
 
 Source = str | Path | Recording
 
@@ -76,10 +77,15 @@ def diagnose(
     """
     nameplate = nameplate or Nameplate()
     baselines = [baseline] if isinstance(baseline, Source) else list(baseline)
+    notes = []
     if source is None:
         source, nameplate = _from_board(nameplate, port, board, feed, seconds, reading)
     elif (port, board, feed, seconds) != (None,) * 4:
         raise InputError("--port, --board, --feed and --seconds are for a board: give no file")
+    elif not isinstance(source, Recording):
+        given, nameplate = nameplate, listed_nameplate(source, nameplate)
+        if taken := [name for name in nameplate.given if name not in given.given]:
+            notes.append(f"{', '.join(taken)} are from the manifest that lists this file")
 
     def judged(window_s: float) -> list[Window]:
         records = [
@@ -96,7 +102,6 @@ def diagnose(
     short = sum(w.diagnosis.findings["rotor"].code == "too_short_for_slip" for w in windows)
     if len(windows) > 1 and 2 * short >= len(windows):
         windows = judged(LONG_WINDOW_S)
-    notes = []
     if len(windows) > 1 and not windows[-1].diagnosis.seconds:
         unfit = windows.pop()
         why = unfit.diagnosis.findings["rotor"].reason

@@ -34,6 +34,15 @@ class FeatureSet(ABC):
     def names(self) -> list[str]:
         """One for each column, with its unit."""
 
+    @property
+    def unmeasured(self) -> dict[int, float]:
+        """For columns that cannot always be measured, the value that stands in then."""
+        return {}
+
+    def reads_ratings(self, used: Sequence[int]) -> bool:
+        """Whether these columns are scaled by the nameplate's rated speed and current."""
+        return False
+
     @abstractmethod
     def fitted_to(self, seconds: float, rate_hz: float, channels: int) -> Self:
         """These settings, cut to a data set's shortest recording and lowest rate."""

@@ -31,6 +31,9 @@ _COLUMNS = {
     "load": 0.0,
     "thd": 0.0,
 }
+_AT_RATED_LOAD = ("rotor_db", "shaft_rated_db", "race_rated_db", "load")
+# In these the stand-in would pass for health. A shaft or race line may truly be absent.
+_ALWAYS_THERE = ("rotor_db", "rotor_per_hz_db", "negative_re", "negative_im", "negative")
 _FILLS = np.array(list(_COLUMNS.values()), np.float32)
 
 
@@ -57,6 +60,13 @@ class Measures(FeatureSet):
     @property
     def names(self) -> list[str]:
         return list(_COLUMNS)
+
+    @property
+    def unmeasured(self) -> dict[int, float]:
+        return {self.names.index(name): _COLUMNS[name] for name in _ALWAYS_THERE}
+
+    def reads_ratings(self, used: Sequence[int]) -> bool:
+        return any(self.names[column] in _AT_RATED_LOAD for column in used)
 
     def fitted_to(self, seconds: float, rate_hz: float, channels: int) -> Self:
         if channels not in (1, 3) or rate_hz < MIN_RATE_HZ or seconds < firmware.MIN_WINDOW_S:

@@ -4,6 +4,7 @@ from sideband.model.envelope import Envelope
 from sideband.model.firmware import MAX_MODEL_FLASH_BYTES, MAX_MODEL_RAM_BYTES
 from sideband.model.folder import check_replaceable, load_model
 from sideband.model.model import Model
+from sideband.model.needs import Needs
 from sideband.model.verdict import UNKNOWN, Verdict
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "UNKNOWN",
     "Envelope",
     "Model",
+    "Needs",
     "Verdict",
     "check_replaceable",
     "load_model",

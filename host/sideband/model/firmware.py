@@ -1,6 +1,7 @@
 """A model as the C that goes into a firmware image."""
 
 import math
+from dataclasses import astuple
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,10 +45,16 @@ def _config(model: "Model") -> str:
         "VERDICT_SUPPLY_MAX_HZ": supply[1],
         "VERDICT_CURRENT_MIN_AMPS": current[0],
         "VERDICT_CURRENT_MAX_AMPS": current[1],
+        "VERDICT_NEEDS_RATINGS": int(model.needs.rated),
     }
+    plate = np.array([value or 0 for value in astuple(model.needs.nameplate)], np.float32)
+    tests = [f"(row)[{column}] == {ctext.number(value)}" for column, value in model.needs.columns]
     statuses = np.array([model.status(label) for label in range(len(model.classes))], np.uint8)
     parts = ctext.defines(constants), ctext.array("verdict_status_of_class", statuses)
-    return ctext.header("verdict_config.h", __name__, *parts)
+    lacks = f"#define VERDICT_LACKS_MEASURE(row) ({' || '.join(tests) or 0})"
+    return ctext.header(
+        "verdict_config.h", __name__, *parts, ctext.array("verdict_nameplate", plate), lacks
+    )
 
 
 def c_code(model: "Model") -> CCode:

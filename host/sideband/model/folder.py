@@ -10,6 +10,7 @@ from sideband.errors import InputError
 from sideband.features import from_settings
 from sideband.model.envelope import Envelope, Range
 from sideband.model.model import Model
+from sideband.model.needs import Needs
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.json"
@@ -70,6 +71,7 @@ def load_model(folder: "str | Path | Model") -> Model:
             dict(content["card"]),
             content["healthy"],
             folder.resolve().name,
+            Needs.from_json(content["needs"]),
         )
         intact = model.digest.hex() == content["digest"]
     except InputError:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ from sideband.errors import InputError
 from sideband.features import FeatureSet, Measurement, to_settings
 from sideband.model import firmware, verdict
 from sideband.model.envelope import Envelope
+from sideband.model.needs import Needs
 from sideband.model.verdict import Verdict
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording
@@ -47,6 +48,7 @@ class Model:
     card: dict[str, Any] = field(default_factory=dict)
     healthy: str | None = None
     name: str = "model"
+    needs: Needs = field(default_factory=Needs)
 
     def __post_init__(self) -> None:
         if self.graph.n_features != len(self.features.names):
@@ -77,7 +79,8 @@ class Model:
     def settings(self) -> dict[str, Any]:
         """All that decides a verdict, but for the graph."""
         features, envelope = to_settings(self.features), asdict(self.envelope)
-        return {"features": features, "envelope": envelope, "healthy": self.healthy}
+        needs = self.needs.to_json()
+        return {"features": features, "envelope": envelope, "needs": needs, "healthy": self.healthy}
 
     @property
     def about(self) -> dict[str, Any]:
@@ -125,7 +128,19 @@ class Model:
     def predict(self, recording: Recording, nameplate: Nameplate | None = None) -> Verdict:
         if shortfall := self.shortfall(recording):
             return Verdict(verdict.UNKNOWN, reason=shortfall)
-        return self.judge(self.features.measure(recording, nameplate or Nameplate()))
+        nameplate = self.needs.completed(nameplate or Nameplate())
+        measurements = self.features.measure(recording, nameplate)
+        return self.judge([self._checked(each, nameplate) for each in measurements])
+
+    def _checked(self, measured: Measurement, nameplate: Nameplate) -> Measurement:
+        """With the reason, where a window that is otherwise fit lacks what the model needs."""
+        if self.envelope.check(measured) != Reason.NONE:
+            return measured
+        if self.needs.lacks_ratings(nameplate):
+            return replace(measured, reason=Reason.NO_RATINGS)
+        if self.needs.lacks_measures(measured.rows):
+            return replace(measured, reason=Reason.NOT_MEASURED)
+        return measured
 
     def status(self, label: int) -> Status:
         """What the board shows for a class. With no healthy class, it claims nothing."""
@@ -137,7 +152,8 @@ class Model:
         return firmware.c_code(self)
 
     def reference(self, counts: np.ndarray, setup: Setup) -> Outcome:
-        measured = self.features.reference(counts, setup)
+        setup = replace(setup, nameplate=self.needs.completed(setup.nameplate))
+        measured = self._checked(self.features.reference(counts, setup), setup.nameplate)
         scores = self.score(measured.rows)
         shares = scores.mean(axis=0)
         reason, label = self.envelope.check(measured), verdict.winner(shares, self.graph.has_proba)

@@ -10,6 +10,7 @@ from sideband.model.model import Model
 from sideband.model.verdict import Verdict
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, read_recording
+from sideband.recordings.manifest import listed_nameplate
 
 
 def predict(
@@ -23,6 +24,9 @@ def predict(
     files = [files] if isinstance(files, str | Path | Recording) else list(files)
     verdicts = []
     for file in progress.track(files, "Judging") if len(files) > 10 else files:
-        recording = file if isinstance(file, Recording) else read_recording(file, **reading)
-        verdicts.append(model.predict(recording, nameplate))
+        if isinstance(file, Recording):
+            verdicts.append(model.predict(file, nameplate))
+        else:
+            recording = read_recording(file, **reading)
+            verdicts.append(model.predict(recording, listed_nameplate(file, nameplate)))
     return verdicts

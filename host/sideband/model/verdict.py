@@ -27,6 +27,8 @@ _WORDS = {
     Reason.SUPPLY_OUTSIDE_TRAINING: "the supply is {supply_hz:.1f} Hz",
     Reason.CURRENT_OUTSIDE_TRAINING: "the current is {amps:.3g} A",
     Reason.NOT_FINITE: "the features are not finite numbers",
+    Reason.NO_RATINGS: "the model needs the motor's nameplate: give --rated-rpm and --rated-amps",
+    Reason.NOT_MEASURED: "a measure that the model reads cannot be taken: `diagnose` says why",
     Reason.NO_MAJORITY: "the votes are tied",
 }
 

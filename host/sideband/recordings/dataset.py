@@ -111,10 +111,7 @@ def _entry(row: dict[str, str], locator: Locator, defaults: dict[str, Any]) -> E
     if not row["label"]:
         raise InputError(f"{row['file']} has no label: give it one, or delete the row")
     reading = defaults | manifest.reading_of(row)
-    numbers: dict[str, Any] = {name: manifest.number(row, name) for name in _NUMBERS}
-    for name, value in numbers.items():
-        if value is not None:
-            numbers[name] = int(value) if name in manifest.COUNTS else value
+    for name in _NUMBERS:
+        if (value := manifest.number(row, name)) is not None:
             row[name] = f"{value:.12g}"
-    del numbers["rate_hz"]
-    return Entry(path, row["label"], row, Nameplate(**numbers), reading)
+    return Entry(path, row["label"], row, manifest.nameplate_of(row), reading)

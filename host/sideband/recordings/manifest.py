@@ -7,18 +7,21 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sideband.errors import InputError
+from sideband.nameplate import Nameplate
 from sideband.recordings.decoding import decode
 from sideband.recordings.limits import MAX_MANIFEST_BYTES
 from sideband.recordings.locating import Locator
 from sideband.recordings.quantities import NUMBER, key, parse_unit, plain, to_float
 from sideband.recordings.table import log
+
+_T = TypeVar("_T")
 
 NAME = "manifest.csv"
 COUNTS = ("poles", "rotor_bars", "bearing_balls")
@@ -161,8 +164,23 @@ def _form(value: str) -> tuple[object, str]:
     return key(text).rstrip(".") or text, text
 
 
+def nameplate_of(row: Mapping[str, str]) -> Nameplate:
+    numbers: dict[str, Any] = {item.name: number(row, item.name) for item in fields(Nameplate)}
+    counts = {name: int(numbers[name]) for name in COUNTS if numbers.get(name) is not None}
+    return Nameplate(**numbers | counts)
+
+
+def listed_nameplate(path: str | Path, given: Nameplate | None = None) -> Nameplate:
+    """What a manifest says of a file's motor, with whatever is given in its place."""
+    return _from_row(Path(path), nameplate_of).updated(given or Nameplate())
+
+
 def listed_reading(path: Path) -> dict[str, Any]:
-    """How a manifest in the file's folder, or in one of the two above it, says to read it."""
+    return _from_row(path, reading_of)
+
+
+def _from_row(path: Path, read: Callable[[Mapping[str, str]], _T]) -> _T:
+    """Read a file's row of a manifest in its folder or in one of the two above, or an empty row."""
     path = Path(os.path.abspath(path))
     for folder in path.parents[:3]:
         if manifest := find_manifest(folder):
@@ -170,10 +188,10 @@ def listed_reading(path: Path) -> dict[str, Any]:
             listed = _listed(manifest, status.st_mtime_ns, status.st_size)
             if path in listed:
                 try:
-                    return reading_of(listed[path])
+                    return read(listed[path])
                 except InputError as error:
                     raise InputError(f"{manifest}, for {path.name}: {error}") from None
-    return {}
+    return read({})
 
 
 @lru_cache(maxsize=4)
