@@ -30,7 +30,9 @@ def statorscope(recording: Recording, entry: Entry, rpm: float) -> Said:
     import statorscope as peer
 
     plate = entry.nameplate
-    motor = peer.Motor((plate.poles or 0) // 2, plate.rotor_bars, plate.rated_hz, plate.rated_rpm)
+    motor = peer.Motor(
+        (plate.poles or 0) // 2, plate.rotor_bars, plate.rated_hz or 0, plate.rated_rpm
+    )
     report = peer.diagnose(peer.Recording(recording.samples[0], recording.rate_hz), motor)
     rotor, stator, _ = (report.supported and fault.detected for fault in report.faults)
     return rotor, stator, report.supported

@@ -28,7 +28,8 @@ static float race_rise_db(const record_t *now, const record_t *then, float to_am
     float doubt_hz = hz * (now->slip_error + then->slip_error);
     doubt_hz += hz + now->supply_hz < NARROW_TOP_HZ ? 0.12f : 0.6f;
     bool suspect = race_explained(hz, now);
-    bool clear = RACE_ZONES * then->race_zone_orders < 0.1f * first_order || moved < 0.5f;
+    bool alike = moved < 0.5f && !(now->severity > WATCH_BARS);
+    bool clear = RACE_ZONES * then->race_zone_orders < 0.1f * first_order || alike;
     if (fabsf(moved_hz - then_hz) < doubt_hz && (clear || !suspect))
         return now_db - then_db - (suspect && now->shaft_rise_db > 0 ? now->shaft_rise_db : 0.0f);
     int32_t zone = zone_of(lesser(hz, moved_hz) - doubt_hz, first_order, then);

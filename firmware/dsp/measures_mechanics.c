@@ -7,8 +7,8 @@ static void measure_pair(const sidebands_t *sidebands, record_t *record) {
         return;
     record->pair_db = record->noise_db + level_db(10 * spectrum->cell_hz);
     record->pair_prominence_db = 0.0f;
-    bool rotor_shows =
-        (record->rotor_prominence_db > 10 && !record->poles_inferred) || record->severity > 0.55f;
+    bool rotor_shows = (record->rotor_prominence_db > 10 && !record->poles_inferred) ||
+                       record->severity > WATCH_BARS;
     spectrum_line_t lines[MAX_LINES];
     int32_t count = spectrum_lines(spectrum, MIN_PAIR_HZ, UPPER_ONLY * record->supply_hz, lines);
     for (const spectrum_line_t *line = lines; line < lines + count; line++) {

@@ -126,7 +126,7 @@ static void measure_noise(const sidebands_t *sidebands, record_t *record) {
     enum { PLACES = 31 };
     float both[PLACES], in_size[PLACES], in_phase[PLACES];
     for (int32_t i = 0; i < PLACES; i++) {
-        int32_t bin = (int32_t)((float)(i + 2) * (record->supply_hz / 64 / sidebands->both.bin_hz));
+        int32_t bin = (i + 2) * (int32_t)(record->supply_hz / 64 / sidebands->both.bin_hz + 0.37f);
         phasor_t lower = mirrored(bin_at(sidebands, -bin)), upper = bin_at(sidebands, bin);
         both[i] = sidebands->both.power[bin];
         in_size[i] = power_of(plus(upper, lower)), in_phase[i] = power_of(minus(upper, lower));

@@ -19,7 +19,7 @@ def _currents(
     channels=3,
     seed=0,
 ):
-    """Currents from formulas. `lower` and `pairs` are sidebands as (hertz from the supply, dB each).
+    """From formulas. `lower` and `pairs` are sidebands, as (hertz from the supply, dB each).
 
     A pair swings the current's size, as a load does. `harmonics` are (order, share).
     """

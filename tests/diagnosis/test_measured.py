@@ -1,6 +1,5 @@
 import diagnose_measured as runs
 from bench_diagnosis import score, sideband
-
 from sideband.recordings import open_dataset
 
 

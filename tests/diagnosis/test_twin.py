@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from diagnose_on_chip import OnHost, on_chip, window_of
 
+from diagnose_on_chip import OnHost, on_chip, window_of
 from sideband.analysis import FEATURE_TOLERANCE, Reason, Setup, Status, relative_error
 from sideband.diagnosis import Rules, decode, diagnose, record_of
 from sideband.errors import DeviceError

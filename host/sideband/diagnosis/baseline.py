@@ -82,8 +82,9 @@ def _race_rise_db(now: Record, then: Record, to_amps_db: float, moved: float, in
     doubt_hz = hz * (now.slip_error + then.slip_error)
     doubt_hz += 0.12 if hz + now.supply_hz < k.NARROW_TOP_HZ else 0.6
     suspect = explained(hz, now)
-    # At another load a motor shows other small lines. Only the bearing's geometry tells them apart.
-    clear = k.RACE_ZONES * then.race_zone_orders < 0.1 * first_order or moved < 0.5
+    # Another load, or a broken bar, brings other small lines. Only geometry tells them apart.
+    alike = moved < 0.5 and not now.severity > k.WATCH_BARS
+    clear = k.RACE_ZONES * then.race_zone_orders < 0.1 * first_order or alike
     if abs(moved_hz - then_hz) < doubt_hz and (clear or not suspect):
         return level_db - then_db - (now.shaft_rise_db if suspect and now.shaft_rise_db > 0 else 0)
     # A drive's own lines stay where they are, so look at both places.

@@ -20,6 +20,8 @@ from sideband.errors import DeviceError
 _DB_SPAN = 100.0
 _SCALES = np.full(RECORD_FLOATS, _DB_SPAN)
 _SCALES[[at for at, name in enumerate(FIELDS) if not name.endswith("_db")]] = 1
+# These are quotients of small differences, or of noise.
+_SCALES[[FIELDS.index(name) for name in ("rotor_offset", "rotor_swing", "shaft_torque")]] = 10
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ TACHOMETER_ERROR_RPM = 3.0
 LIGHT_LOAD = 0.14  # below, a rotor's saliency outweighs a broken bar
 SALIENCY_BARS = 184.0  # a line is worth at most this many bars x its level, at any load
 USUAL_BARS = 34.0
+WATCH_BARS = 0.55
 BARS_PER_LEVEL = 2.3  # broken bars = this x bars x the level at rated load
 MIN_INFERRED_SHAFT_POWER = 5e-7  # a fainter line cannot tell the number of poles
 USUAL_BEARING_RATIO = 0.21

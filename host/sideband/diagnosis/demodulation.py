@@ -166,7 +166,9 @@ def track_supply(signal: Demodulated, record: Record) -> Sidebands | None:
     both = Spectrum(power, rate_hz / points, rate_hz / count)
 
     # The median of 31 places between the supply line and half way to DC.
-    places = (np.arange(2, 33) * (record.supply_hz / 64 / both.bin_hz)).astype(int)
+    places = np.arange(2, 33) * int(
+        record.supply_hz / 64 / both.bin_hz + 0.37
+    )  # no round hertz ties
     record.noise_db = decibels(np.median(power[places]) / (1.5 * both.cell_hz))
     record.jitter_db = decibels(np.median(in_phase[places])) - decibels(np.median(in_size[places]))
     return Sidebands(lower, upper, both)

@@ -8,7 +8,7 @@ from typing import Any
 from sideband.analysis import Reason, Status
 from sideband.diagnosis import constants as k
 from sideband.diagnosis.charts import Chart
-from sideband.diagnosis.record import Record, SlipSource
+from sideband.diagnosis.record import FIELDS, Record, SlipSource
 from sideband.diagnosis.rules import FINDINGS, RULES, overall
 from sideband.diagnosis.wording import EVIDENCE, WORDING
 
@@ -97,7 +97,7 @@ def _words(record: Record) -> dict[str, Any]:
     measured = record.slip_source > SlipSource.NAMEPLATE
     plate, swing = record.nameplate_slip, record.swing_hz
     needed_s = record.seconds * (k.MIN_ROTOR_CELLS + 1.5) / max(0.01, record.rotor_periods)
-    return asdict(record) | {
+    return {name: getattr(record, name) for name in FIELDS} | {
         "slip_source_name": SlipSource(int(record.slip_source)).name.lower().replace("_", " "),
         "slip_words": f"a slip of {record.slip:.2%}" if measured else "the lowest likely slip",
         "nameplate_says": f"; the nameplate suggests {plate:.2%}" if plate > 0 else "",

@@ -48,7 +48,9 @@ def measure_shaft(
         lower, upper, _ = sidebands.around(line.index)
         even_db = decibels(line.power * 2 * min(lower, upper) / (lower + upper))
         rotor = record.rotor_prominence_db > 10 and not record.poles_inferred
-        rotor = (rotor or record.severity > 0.55) and _near_multiple(line.hz, record.rotor_hz, 0.05)
+        rotor = (rotor or record.severity > k.WATCH_BARS) and _near_multiple(
+            line.hz, record.rotor_hz, 0.05
+        )
         if even_db > record.pair_db and not rotor:
             record.pair_hz, record.pair_db = line.hz, even_db
             record.pair_prominence_db = decibels(line.prominence)

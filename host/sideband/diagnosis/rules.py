@@ -62,7 +62,7 @@ def missing(name: str) -> Test:
     return name, Check.MISSING, 0
 
 
-WATCH_BARS, ALARM_BARS = 0.55, 1.4
+WATCH_BARS, ALARM_BARS = k.WATCH_BARS, 1.4
 WATCH_NEGATIVE, ALARM_NEGATIVE = 0.048, 0.15  # 0.3 % of voltage unbalance and the sensors reach 4 %
 WATCH_CHANGE, ALARM_CHANGE = 0.03, 0.08
 WATCH_RISE_DB, ALARM_RISE_DB = k.WATCH_RISE_DB, 10.0

@@ -7,6 +7,8 @@ import numpy as np
 
 from sideband.diagnosis import constants as k
 
+_SIDES = np.outer([-1, 1], np.arange(k.FLOOR_NEAR_CELLS, k.FLOOR_FAR_CELLS + 1))
+
 
 def decibels(power: float) -> float:
     return 10 * math.log10(power + k.TINY_POWER)
@@ -53,18 +55,22 @@ class Spectrum:
         """The prominence that noise does not reach."""
         return 1 + k.PROMINENCE / math.sqrt(self.blocks)
 
-    def floor(self, index: int) -> float:
+    def floors(self, indices: np.ndarray) -> np.ndarray:
         """The higher of the medians on either side, so that a slope is not taken for a line."""
-        offsets = np.arange(k.FLOOR_NEAR_CELLS, k.FLOOR_FAR_CELLS + 1) * self.cell
-        below, above = index - offsets, index + offsets
-        sides = below[below >= k.FLOOR_NEAR_CELLS * self.cell], above[above < len(self.power)]
-        medians = [np.sort(self.power[side])[len(side) // 2] for side in sides if len(side)]
-        least = k.LEAST_FLOOR * self.supply_power
-        return float(max(medians, default=self.power[index])) + least
+        power, cell = self.power, self.cell
+        places = indices[:, None, None] + _SIDES * cell
+        inside = (places >= k.FLOOR_NEAR_CELLS * cell) & (places < len(power))
+        sides = np.sort(np.where(inside, power.take(places, mode="clip"), np.inf))
+        counts = inside.sum(axis=2, keepdims=True)
+        medians = np.where(counts, np.take_along_axis(sides, counts // 2, 2), -1).max(axis=(1, 2))
+        return np.where(medians < 0, power[indices], medians) + k.LEAST_FLOOR * self.supply_power
 
-    def line_at(self, index: int) -> Line:
+    def floor(self, index: int) -> float:
+        return float(self.floors(np.array([index]))[0])
+
+    def line_at(self, index: int, floor: float) -> Line:
         """The power and the centre of all that belongs to a peak, however drift has smeared it."""
-        peak, floor = float(self.power[index]), self.floor(index)
+        peak = float(self.power[index])
         edge = min(k.LINE_EDGE * peak + floor, peak / 2)
         total, moment = peak - edge + k.TINY_POWER, 0.0
         for way in (-1, 1):
@@ -87,22 +93,21 @@ class Spectrum:
         first, last = self.bins(low_hz, high_hz)
         if first > last:
             return None
-        return self.line_at(first + int(self.power[first : last + 1].argmax()))
+        index = first + int(self.power[first : last + 1].argmax())
+        return self.line_at(index, self.floor(index))
 
-    def lines(self, low_hz: float, high_hz: float, count: int = k.MAX_LINES) -> list[Line]:
+    def lines(self, low_hz: float, high_hz: float) -> list[Line]:
         """The significant lines of a band, highest first. A window's side lobe is none."""
         first, last = self.bins(low_hz, high_hz)
         power, reach = self.power, 2 * self.cell
         at = np.arange(first, min(last, len(power) - 2) + 1)
         peaks = at[(power[at] > power[at - 1]) & (power[at] >= power[at + 1])]
-        found: list[Line] = []
-        for index in peaks[np.argsort(-power[peaks], kind="stable")].tolist():
-            alone = power[index] >= power[max(index - reach, 0) : index + reach + 1].max()
-            if alone and power[index] >= self.significant * self.floor(index):
-                found.append(self.line_at(index))
-                if len(found) == count:
-                    break
-        return found
+        around = power.take(peaks[:, None] + np.arange(-reach, reach + 1), mode="clip")
+        peaks = peaks[power[peaks] >= around.max(axis=1)]
+        floors = self.floors(peaks)
+        ranked = np.argsort(-power[peaks], kind="stable")
+        ranked = ranked[(power[peaks] >= self.significant * floors)[ranked]][: k.MAX_LINES]
+        return [self.line_at(int(peaks[at]), float(floors[at])) for at in ranked]
 
 
 def averaged(

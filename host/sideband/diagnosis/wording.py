@@ -183,7 +183,7 @@ WORDING: dict[str, tuple[str, str]] = {
         "Give the nameplate or --rpm, and record 10 s or more at 2 kHz or more.",
     ),
     "new_line": (
-        "a line that the baseline lacks lies where a bearing's could, but the load differs too",
+        "a new line lies where a bearing's could, but another load or the rotor may have made it",
         "Record at the baseline's load, or give --bearing-balls and --bearing-ratio.",
     ),
     "shaft_unchanged": ("the shaft's sidebands have not risen from the baseline", _NOTHING),
