@@ -48,7 +48,7 @@ def run(windows: int, profile: bool = False) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--windows", type=int, default=100)
+    parser.add_argument("--windows", type=int, default=50)
     parser.add_argument("--profile", action="store_true")
     for name, text in run(**vars(parser.parse_args())).items():
         print(f"{name}: {text}")
