@@ -56,7 +56,10 @@ def _trend(survey: "Survey") -> Plot:
         states.grid(False)
         for axes, (name, values) in zip(rest, series.items(), strict=True):
             axes.plot((edges[:-1] + edges[1:]) / 2, values, marker=".", markersize=3)
-            axes.set(ylabel=name)
+            # Spans wide enough that noise does not look like change.
+            low, high = np.nanmin(values), np.nanmax(values)
+            span = (low - 6, high + 6) if "dB" in name else (0, max(1.15 * high, "%" in name))
+            axes.set(ylabel=name, ylim=span)
         [states, *rest][-1].set(xlabel="minutes", xlim=edges[[0, -1]])
     return drawn
 
