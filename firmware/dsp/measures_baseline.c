@@ -87,6 +87,8 @@ void measures_compare(record_t *now, const record_t *then) {
         to_amps_db = now->load > 0 ? to_amps_db : lesser(to_amps_db, 0.0f);
     }
     float ripple_db = TORQUE_RIPPLE_DB * moved;
+    if (timed && moved < 0.5f)
+        now->twice_rise_db = now->twice_db - then->twice_db + to_amps_db - ripple_db;
     if (!(timed && now->rated_slip_hz > 0))
         now->pair_rise_db = now->pair_db - then->pair_db + lesser(to_amps_db, 0.0f) - ripple_db;
     if (!isnan(then->shaft_torque))

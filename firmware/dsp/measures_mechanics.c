@@ -42,6 +42,13 @@ void measure_shaft(const sidebands_t *sidebands, const spectrum_t *narrow, const
             record->shaft_torque = sidebands_along(sidebands, line.index, axis_rad);
         }
     }
+    if (speed->chosen && speed->pole_pairs > 1) {
+        spectrum_line_t line = spectrum_highest(spectrum, 2 * band.low_hz, 2 * band.high_hz);
+        if (line.index) {
+            record->twice_db = level_db(line.power);
+            record->twice_prominence_db = level_db(line.prominence);
+        }
+    }
     if (narrow->blocks && supply_hz / record->pole_pairs > spectrum_top_hz(spectrum)) {
         spectrum_line_t line = spectrum_highest(narrow, supply_hz + band.low_hz - narrow->cell_hz,
                                                 supply_hz + band.high_hz + narrow->cell_hz);

@@ -51,6 +51,8 @@ def compared(now: Record, then: Record) -> Record:
         moved = _share(_apart(now.current_amps, then.current_amps), 0.02, 0.1)
         to_amps_db = min(to_amps_db, 0) if not now.load > 0 else to_amps_db
     ripple_db = k.TORQUE_RIPPLE_DB * moved
+    if timed and moved < 0.5:  # on a measured motor, load alone moves this line by far more
+        now.twice_rise_db = now.twice_db - then.twice_db + to_amps_db - ripple_db
     if not (timed and now.rated_slip_hz > 0):
         now.pair_rise_db = now.pair_db - then.pair_db + min(to_amps_db, 0) - ripple_db
     if not math.isnan(then.shaft_torque):

@@ -49,6 +49,8 @@ def charts(measured: Measured) -> list[Chart]:
 
     rotor_hz = record.rotor_hz if record.rotor_prominence_db > 10 else 2 * record.slip * supply_hz
     shaft = pair(record.shaft_hz, "fr", "mechanical")
+    if record.twice_prominence_db > 12:
+        shaft += pair(2 * record.shaft_hz, "2fr", "mechanical")
     if record.pair_prominence_db > 0 and not abs(record.pair_hz - record.shaft_hz) < 0.5:
         shaft += pair(record.pair_hz, f"{record.pair_hz:.1f} Hz", "mechanical")
     if sidebands:

@@ -31,6 +31,12 @@ def measure_shaft(
             axis_rad = record.lag_rad if record.lag_rad > 0 else k.USUAL_TORQUE_AXIS_RAD
             record.shaft_torque = sidebands.along(line.index, axis_rad)
 
+    if speed.chosen and speed.pole_pairs > 1:
+        line = spectrum.highest(2 * bands[0][0], 2 * bands[0][1])
+        if line:
+            record.twice_db = decibels(line.power)
+            record.twice_prominence_db = decibels(line.prominence)
+
     # A two-pole motor on a fast drive: the line lies beyond the baseband.
     if narrow and speed.pole_pairs and record.supply_hz / speed.pole_pairs > spectrum.top_hz:
         low_hz, high_hz = (record.supply_hz + hz for hz in bands[0])

@@ -102,6 +102,8 @@ class Record:
     shaft_db: float = nan
     shaft_prominence_db: float = nan
     shaft_torque: float = nan  # 1: the shape of a ripple in torque; -1: of one in the air gap
+    twice_db: float = nan  # at twice the shaft frequency
+    twice_prominence_db: float = nan
     pair_hz: float = nan  # the strongest even pair of sidebands, whatever the speed
     pair_db: float = nan
     pair_prominence_db: float = nan
@@ -121,10 +123,11 @@ class Record:
     race_rated_db: float = nan
 
     # Against a baseline
-    baseline: float = 0  # 0: none; 1: compared; -1: none was taken in these conditions
+    baseline: float = 0  # 0: none; 1: compared; -1: none in these conditions; -2: stale
     negative_change: float = nan
     rotor_rise_db: float = nan
     shaft_rise_db: float = nan
+    twice_rise_db: float = nan
     pair_rise_db: float = nan
     outer_race_rise_db: float = nan
     inner_race_rise_db: float = nan
