@@ -4,6 +4,8 @@
 
 #include "alarm.h"
 #include "analysis.h"
+#include "baseline.h"
+#include "baseline_learning.h"
 #include "events.h"
 #include "identity.h"
 #include "mode.h"
@@ -53,11 +55,15 @@ static void get_settings(void) {
 }
 
 static void set_settings(const msg_set_settings_t *request) {
+    bool had_baseline = baseline_state() == BASELINE_STATE_LEARNED;
     if (!settings_valid(&request->settings.setup)) {
         server_refuse(REFUSAL_BAD_VALUE);
     } else if (!settings_save(&request->settings)) {
         server_refuse(REFUSAL_FLASH_FAILED);
     } else {
+        if (had_baseline && baseline_state() == BASELINE_STATE_STALE) {
+            events_add(EVENT_KIND_BASELINE_STALE, 0);
+        }
         server_send_done();
     }
 }
@@ -75,6 +81,36 @@ static void start(const msg_start_t *request) {
         server_refuse(REFUSAL_NO_CRYSTAL);
     } else {
         mode_enter(request->mode);
+        server_send_done();
+    }
+}
+
+static void get_baseline(void) {
+    msg_baseline_t *reply = server_payload();
+    reply->window = watch_windows();
+    learning_describe(reply);
+    baseline_send(reply);
+}
+
+static void learn(const msg_learn_t *request) {
+    if (request->seconds > PROTOCOL_MAX_LEARN_S) {
+        server_refuse(REFUSAL_BAD_VALUE);
+    } else if (!system_has_crystal()) {
+        server_refuse(REFUSAL_NO_CRYSTAL);
+    } else if (!learning_begin(request->seconds, request->force)) {
+        server_refuse(REFUSAL_HAS_MODEL);
+    } else {
+        server_send_done();
+    }
+}
+
+static void forget_baseline(void) {
+    learning_stop();
+    if (!analysis_learner()) {
+        server_refuse(REFUSAL_HAS_MODEL);
+    } else if (!baseline_forget()) {
+        server_refuse(REFUSAL_FLASH_FAILED);
+    } else {
         server_send_done();
     }
 }
@@ -140,6 +176,19 @@ void commands_run(uint8_t type, const void *payload, size_t payload_bytes) {
         break;
     case MSG_RUN_REPLAY:
         replay_run();
+        break;
+    case MSG_GET_BASELINE:
+        get_baseline();
+        break;
+    case MSG_LEARN:
+        learn(payload);
+        break;
+    case MSG_STOP_LEARNING:
+        learning_stop();
+        server_send_done();
+        break;
+    case MSG_FORGET_BASELINE:
+        forget_baseline();
         break;
     }
 }

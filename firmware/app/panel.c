@@ -1,6 +1,7 @@
 #include "panel.h"
 
 #include "alarm.h"
+#include "baseline_learning.h"
 #include "pins.h"
 #include "system.h"
 #include "window.h"
@@ -20,10 +21,12 @@ static const uint32_t patterns[] = {
     [STATUS_ALARM] = 0x55555,   /* five flashes a second */
 };
 #define PATTERN_NO_CRYSTAL 0x00049 /* three flashes */
+#define PATTERN_LEARNING 0x07C1F   /* half a second on, half a second off */
 
 /* These count down, so no clock that wraps can make old signs of life fresh again. */
 static uint32_t block_fresh_ms, window_fresh_ms;
-static uint32_t pressed_ms;
+/* A button that is stuck down from the start must not begin to learn at every restart. */
+static uint32_t pressed_ms = LONG_PRESS_MS + SYSTEM_TICK_MS;
 static bool lit, energised;
 
 void panel_note_block(void) {
@@ -50,6 +53,9 @@ bool panel_relay(void) {
 static void read_button(void) {
     if (pins_button_down()) {
         pressed_ms += pressed_ms <= LONG_PRESS_MS ? SYSTEM_TICK_MS : 0;
+        if (pressed_ms == LONG_PRESS_MS) {
+            learning_begin(0, false);
+        }
         return;
     }
     /* Down for a single tick is noise. */
@@ -63,13 +69,20 @@ static void count_down(uint32_t *ms) {
     *ms -= *ms < SYSTEM_TICK_MS ? *ms : SYSTEM_TICK_MS;
 }
 
+static uint32_t pattern(void) {
+    if (!system_has_crystal()) {
+        return PATTERN_NO_CRYSTAL;
+    }
+    uint8_t state = panel_state();
+    return learning_now() && state != STATUS_ALARM ? PATTERN_LEARNING : patterns[state];
+}
+
 void panel_tick(void) {
     count_down(&block_fresh_ms);
     count_down(&window_fresh_ms);
     read_button();
 
-    uint32_t pattern = system_has_crystal() ? patterns[panel_state()] : PATTERN_NO_CRYSTAL;
-    if (lit != (pattern >> system_ms() / SLOT_MS % SLOTS & 1)) {
+    if (lit != (pattern() >> system_ms() / SLOT_MS % SLOTS & 1)) {
         pins_set_led(lit = !lit);
     }
     if (energised != (measuring() && alarm_state() != STATUS_ALARM && !alarm_sensor_lost())) {

@@ -92,12 +92,19 @@ const void *store_next(uint32_t kind, const void *data) {
     return record < end ? record + 1 : NULL;
 }
 
-const void *store_find(uint32_t kind, size_t bytes) {
+const void *store_newest(uint32_t kind, size_t *bytes) {
     const uint32_t *newest = NULL;
     for (const void *data = NULL; (data = store_next(kind, data));) {
         newest = data;
     }
-    return newest && bytes_of(newest - 1) == bytes ? newest : NULL;
+    *bytes = newest ? bytes_of(newest - 1) : 0;
+    return newest;
+}
+
+const void *store_find(uint32_t kind, size_t bytes) {
+    size_t found;
+    const void *newest = store_newest(kind, &found);
+    return found == bytes ? newest : NULL;
 }
 
 static bool program(const uint32_t *word, uint32_t value) {

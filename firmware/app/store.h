@@ -24,6 +24,8 @@ uint8_t store_state(void); /* STORE_STATE_... */
 
 /* These point into flash, 4-byte aligned, and hold until the next store_save or store_prepare. */
 
+/* The newest record of a kind and its size, or else NULL and 0. */
+const void *store_newest(uint32_t kind, size_t *bytes);
 /* The newest record of a kind if it has this size, or else NULL. */
 const void *store_find(uint32_t kind, size_t bytes);
 /* The record of a kind that follows another, or the first one after NULL. */

@@ -4,6 +4,8 @@
 
 #include "alarm.h"
 #include "arena.h"
+#include "baseline.h"
+#include "baseline_learning.h"
 #include "events.h"
 #include "mode.h"
 #include "panel.h"
@@ -47,7 +49,7 @@ static void keep_values(void) {
 
 static void finish(void) {
     analysis_result_t result;
-    window_finish(&result);
+    baseline_finish_window(&result);
     alarm_judge(&result, window_ms());
     panel_note_window();
 
@@ -58,6 +60,7 @@ static void finish(void) {
     last.message.state = alarm_state();
     last.message.latency_cycles = sampler_lag_cycles();
     keep_values();
+    learning_take(&result);
 
     /* An erase costs samples, so it is done ahead of need, while there are none worth having. */
     if (result.status == STATUS_STOPPED && store_prepare()) {

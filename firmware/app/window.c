@@ -9,18 +9,25 @@
 
 _Static_assert(sizeof(msg_setup_t) == sizeof(analysis_setup_t), "one is a copy of the other");
 
-static analysis_setup_t setup;
+static union {
+    msg_setup_t message;
+    analysis_setup_t analysis;
+} setup;
 static uint32_t frames, cycles, last_cycles;
 
 uint32_t window_ms(void) {
     return analysis_window_frames / BLOCK_FRAMES * BLOCK_MS;
 }
 
+const msg_setup_t *window_setup(void) {
+    return &setup.message;
+}
+
 void window_begin(const msg_setup_t *wanted) {
-    memcpy(&setup, wanted, sizeof setup);
+    setup.message = *wanted;
     frames = 0;
     uint32_t start = system_cycles();
-    analysis_begin(arena.workspace, &setup);
+    analysis_begin(arena.workspace, &setup.analysis);
     cycles = system_cycles() - start;
 }
 
@@ -56,7 +63,7 @@ void window_describe(const analysis_result_t *result, reading_t *reading) {
         .paged_bytes = result->value_count * sizeof(float),
     };
     for (uint32_t channel = 0; channel < CHANNELS; channel++) {
-        bool used = channel < setup.channels;
+        bool used = channel < setup.message.channels;
         reading->message.rms_amps[channel] = used ? result->rms_amps[channel] : __builtin_nanf("");
     }
 }

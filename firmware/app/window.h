@@ -23,5 +23,7 @@ void window_describe(const analysis_result_t *result, reading_t *reading);
 void window_send(const reading_t *reading);
 
 uint32_t window_ms(void);
+/* That the window began with. The settings may have changed since. */
+const msg_setup_t *window_setup(void);
 
 #endif

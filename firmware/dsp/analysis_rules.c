@@ -39,15 +39,25 @@ static bool passes(const rule_test_t *test, const record_t *record) {
     }
 }
 
+static bool holds(const rule_t *rule, const record_t *record) {
+    for (int i = 0; i < rule->test_count; i++)
+        if (!passes(&rule->tests[i], record))
+            return false;
+    return true;
+}
+
 /* The table ends in a rule with no tests for each finding. */
 static const rule_t *decide(int finding, const record_t *record) {
-    for (const rule_t *rule = rules;; rule++) {
-        bool holds = rule->findings >> finding & 1;
-        for (int i = 0; holds && i < rule->test_count; i++)
-            holds = passes(&rule->tests[i], record);
-        if (holds)
+    for (const rule_t *rule = rules;; rule++)
+        if (rule->findings >> finding & 1 && holds(rule, record))
             return rule;
-    }
+}
+
+uint8_t rules_unfit(const record_t *record) {
+    for (size_t at = 0; at < sizeof rules / sizeof *rules; at++)
+        if (rules[at].reason && holds(&rules[at], record))
+            return rules[at].reason;
+    return REASON_NONE;
 }
 
 static void sum_up(const rule_t *const *decided, analysis_result_t *result) {
@@ -57,9 +67,10 @@ static void sum_up(const rule_t *const *decided, analysis_result_t *result) {
         if (decided[finding]->state > result->status)
             result->status = decided[finding]->state;
     bool stator_passes = stator->state == STATUS_OK || stator == &rules[RULE_ONE_PHASE];
-    if (result->status == STATUS_OK && !(rotor->state == STATUS_OK && stator_passes)) {
-        result->status = rotor->reason == REASON_STOPPED ? STATUS_STOPPED : STATUS_UNKNOWN;
-        result->reason = rotor->reason ? rotor->reason : REASON_UNDECIDED;
+    uint8_t reason = rotor->reason ? rotor->reason : decided[FINDING_MECHANICAL]->reason;
+    if (result->status == STATUS_OK && (reason || rotor->state != STATUS_OK || !stator_passes)) {
+        result->status = reason == REASON_STOPPED ? STATUS_STOPPED : STATUS_UNKNOWN;
+        result->reason = reason ? reason : REASON_UNDECIDED;
     }
 }
 

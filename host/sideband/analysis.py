@@ -14,6 +14,8 @@ from sideband import ctext, sampling
 from sideband.nameplate import Nameplate
 from sideband.sampling import Calibration
 
+LOAD_FLOATS = 42  # what a board keeps of its healthy motor, at each load
+
 
 class Status(IntEnum):
     """The state of the motor, as the LED shows it."""
@@ -45,6 +47,8 @@ class Reason(IntEnum):
     NOT_THREE_PHASE = 19
     NOISY = 20
     UNDECIDED = 21  # the finding says why
+    LOAD_NOT_LEARNED = 22
+    BASELINE_STALE = 23
 
 
 @dataclass(frozen=True)
@@ -170,6 +174,7 @@ def c_types() -> CCode:
         "analysis_types.h",
         __name__,
         ctext.defines({name: getattr(sampling, name) for name in constants}),
+        ctext.defines({"LOAD_FLOATS": LOAD_FLOATS}),
         ctext.enum("STATUS", Status),
         ctext.enum("REASON", Reason),
         _STRUCTS.format(nameplate=", ".join(item.name for item in fields(Nameplate))),

@@ -22,6 +22,7 @@ COMMANDS: list[str] = [
     "collect",
     "flash",
     "configure",
+    "learn",
     "monitor",
     "simulate",
     "inspect",

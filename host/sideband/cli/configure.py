@@ -43,7 +43,7 @@ def command(
     from sideband.device.configure import configure
     from sideband.device.connect import connect
 
-    with connect(port, board=board, feed=feed) as opened:
+    with connect(port, board=board, feed=feed, idle=feed is None) as opened:
         result = configure(opened, **changes)
     if as_json:
         print_json(_as_dict(result))
@@ -69,6 +69,7 @@ def _as_dict(result: "Configuration") -> dict[str, Any]:
         "serial_number": identity.serial_number,
         "firmware_version": identity.firmware_version,
         "analysis": identity.analysis_name,
+        "baseline": result.baseline.state.name.lower(),
         "health": named(result.health),
         "problems": problems(result.health),
         "events": [named(event) | {"text": describe_event(event)} for event in result.events],
@@ -92,6 +93,7 @@ def _print(result: "Configuration", most_events: int | None) -> None:
                 "  ".join(f"{x:.6g}" for x in settings.calibration.amps_per_count),
             ],
             ["Counts at zero", "  ".join(f"{x:.1f}" for x in settings.calibration.zero_counts)],
+            ["Baseline", result.baseline.summary],
             ["State", f"{health.state.name.lower()}, relay {'on' if health.relay else 'off'}"],
             ["Started by", describe_restart(health.restart, health.fault_address)],
             ["Running for", f"{health.uptime_s:,} s, with {health.overruns} overruns"],

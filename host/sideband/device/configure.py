@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from sideband.analysis import Status
+from sideband.device.baseline import Baseline, read_baseline
 from sideband.device.boards import board_type
 from sideband.device.client import Board, Identity
 from sideband.device.connect import connect
-from sideband.device.protocol import Event, EventKind, Health, Restart, StoreState
+from sideband.device.protocol import Event, EventKind, Health, Learning, Restart, StoreState
 from sideband.device.settings import Settings
 from sideband.errors import InputError
 from sideband.nameplate import Nameplate
@@ -24,6 +25,15 @@ _RESTARTS = {
     Restart.STACK_OVERFLOW: "a stack overflow",
     Restart.CRYSTAL_LOST: "the loss of the crystal",
 }
+_LEARNING_ENDS = {
+    Learning.DONE: "done",
+    Learning.FLAGGED: "refused, since the motor is flagged",
+    Learning.NOT_STEADY: "the motor never ran steadily",
+    Learning.FULL: "no room for another load",
+    Learning.FLASH_FAILED: "the flash failed",
+    Learning.CALLED_OFF: "called off",
+    Learning.HAS_MODEL: "refused, since the image holds a model",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,7 @@ class Configuration:
     health: Health
     events: list[Event]
     changed: bool
+    baseline: Baseline
 
 
 def configure(
@@ -71,7 +82,9 @@ def configure(
         if clear_alarm:
             board.clear_alarm()
         new = board.settings()
-        return Configuration(board.identity, new, board.health(), board.events(), new != old)
+        return Configuration(
+            board.identity, new, board.health(), board.events(), new != old, read_baseline(board)
+        )
 
 
 def describe_restart(cause: Restart, address: int) -> str:
@@ -81,6 +94,12 @@ def describe_restart(cause: Restart, address: int) -> str:
 def describe_event(event: Event) -> str:
     if event.kind == EventKind.RESTART:
         return f"restart: {describe_restart(Restart(event.code), event.address)}"
+    if event.kind == EventKind.LEARNING_BEGAN:
+        return "learning began" + ", forced" * event.code
+    if event.kind == EventKind.LEARNING_ENDED:
+        return f"learning ended: {_LEARNING_ENDS[Learning(event.code)]}"
+    if event.kind == EventKind.LOAD_LEARNED:
+        return f"load {event.code} learned"
     if event.kind == EventKind.LEVEL:
         return "back to ok" if event.level == Status.OK else f"level: {event.level.name.lower()}"
     return event.kind.name.lower().replace("_", " ")

@@ -27,6 +27,8 @@ _REFUSALS = {
     Refusal.GAP: "lost samples, because the host fell behind or the board was interrupted",
     Refusal.NO_REPLAY: "restarted or timed out in the middle of a replay: try again",
     Refusal.FLASH_FAILED: "could not write its flash, and keeps its old settings: check its supply",
+    Refusal.HAS_MODEL: "holds a trained model, which uses no baseline and leaves it alone: "
+    "run `sideband flash` with no model for the diagnosis rules",
 }
 
 

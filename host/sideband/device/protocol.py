@@ -22,6 +22,10 @@ MIN_AMPS_PER_COUNT = 1e-12
 MAX_AMPS_PER_COUNT = 1e6
 MAX_NAMEPLATE_VALUE = 1e6
 NAME_BYTES = 64
+MAX_LOADS = 12  # of a baseline
+LEARN_WINDOWS = 3  # steady ones in a row, for each load
+LEARN_PATIENCE_WINDOWS = 10  # in which they must come
+MAX_LEARN_S = 7 * 24 * 3600
 PACKED_BLOCK_BYTES = BLOCK_FRAMES * CHANNELS * 3 // 2
 
 PerChannel = Annotated[tuple[float, ...], f"{CHANNELS}f"]
@@ -43,6 +47,7 @@ class Refusal(IntEnum):
     GAP = 4
     NO_REPLAY = 5
     FLASH_FAILED = 6
+    HAS_MODEL = 7
 
 
 class Restart(IntEnum):
@@ -69,6 +74,32 @@ class EventKind(IntEnum):
     LEVEL = 1
     SETTINGS_CHANGED = 2
     ALARM_CLEARED = 3
+    LEARNING_BEGAN = 4  # `code` is 1 if it was forced
+    LEARNING_ENDED = 5  # `code` is a Learning
+    LOAD_LEARNED = 6  # `code` is the load's number, from 1
+    BASELINE_FORGOTTEN = 7
+    BASELINE_STALE = 8
+
+
+class BaselineState(IntEnum):
+    NONE = 0
+    LEARNED = 1
+    STALE = 2  # learned with another Setup
+    OTHER_VERSION = 3  # in a layout that this firmware does not read
+
+
+class Learning(IntEnum):
+    """Under way, or how it last ended."""
+
+    IDLE = 0
+    UNDER_WAY = 1
+    DONE = 2
+    FLAGGED = 3
+    NOT_STEADY = 4
+    FULL = 5
+    FLASH_FAILED = 6
+    CALLED_OFF = 7
+    HAS_MODEL = 8
 
 
 @message()
@@ -185,6 +216,21 @@ class Progress(Message):
     next_block: U32
 
 
+@message(0x8A)
+class Baseline(Message):
+    """Its pages are the loads, as float32."""
+
+    window: U32  # the last to end, so that pages from before and after a change do not mix
+    state: Annotated[BaselineState, "B"]
+    learning: Annotated[Learning, "B"]
+    gathered: U8  # steady windows in a row
+    reason: Annotated[Reason, "B"]  # why the last window did not add to them
+    places_learned: U32  # a bit for each load that this learning has saved
+    windows_left: U32
+    load_layout: U32
+    paged_bytes: U32
+
+
 @message(0x01)
 class Identify(Message):
     pass
@@ -258,4 +304,25 @@ class PutBlock(Message):
 
 @message(0x0D)
 class RunReplay(Message):
+    pass
+
+
+@message(0x0E)
+class GetBaseline(Message):
+    pass
+
+
+@message(0x0F)
+class Learn(Message):
+    seconds: U32  # 0 for the present load alone
+    force: Annotated[bool, "I"]
+
+
+@message(0x10)
+class StopLearning(Message):
+    pass
+
+
+@message(0x11)
+class ForgetBaseline(Message):
     pass

@@ -13,7 +13,7 @@ from sideband.analysis import Analysis
 from sideband.device.boards import DEFAULT_BOARD, board_type
 from sideband.device.build import build_image
 from sideband.device.client import Board
-from sideband.device.settings import Settings
+from sideband.device.protocol import BaselineState, GetBaseline
 from sideband.device.virtual import VirtualBoard
 from sideband.device.virtual.feeds import Feed
 from sideband.errors import InputError
@@ -65,11 +65,16 @@ def _sensor_for(calibration: Calibration) -> Sensor:
     return replace(Sensor().behind_transformer(ratio), calibration=calibration)
 
 
-def _suited_to(feed: Feed, settings: Settings) -> dict[str, Any]:
+def _has_learned(board: Board) -> bool:
+    return board.ask_paged(GetBaseline())[0].state == BaselineState.LEARNED
+
+
+def _suited_to(feed: Feed, board: Board) -> dict[str, Any]:
     """The settings that last as long as the feed: one sensor, or a simulated motor's nameplate."""
+    settings = board.settings()
     if isinstance(feed, Recording) and len(feed.samples) < settings.channels:
         return {"channels": 1}
-    if isinstance(feed, Scenario) and not settings.nameplate.given:
+    if isinstance(feed, Scenario) and not settings.nameplate.given and not _has_learned(board):
         return {"nameplate": feed.nameplate}
     return {}
 
@@ -108,13 +113,13 @@ def virtual_port(
             Board(emulator.url) as client,
         ):
             settings = client.settings()
-            if lent := _suited_to(source, settings):
+            if lent := _suited_to(source, client):
                 client.save_settings(replace(settings, **lent))
             play(client, emulator, source, _sensor_for(settings.calibration))
             yield client, emulator
             now = client.settings()
             back = {key: getattr(settings, key) for key in lent if getattr(now, key) == lent[key]}
-            if back:
+            if back and not _has_learned(client):  # a baseline needs the settings it was made with
                 client.save_settings(replace(now, **back))
         if kept:
             _keep(flash, kept)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sideband import ctext, sampling, toolchain
 from sideband.analysis import CCode, Difference, Outcome, Setup, relative_error
-from sideband.diagnosis import firmware
+from sideband.diagnosis import firmware, learned
 from sideband.diagnosis.baseline import compared
 from sideband.diagnosis.findings import Diagnosis, explain
 from sideband.diagnosis.record import FIELDS, RECORD_FLOATS, Record
@@ -51,7 +51,8 @@ class Rules:
 
     def c_code(self) -> CCode:
         sources = "dsp/analysis_rules.c", "dsp/measures_baseline.c"
-        return firmware.measures_code() + CCode(sources, {"rules_table.h": self._table()})
+        rules = CCode(sources, {"rules_table.h": self._table()})
+        return firmware.measures_code() + rules + learned.c_code()
 
     def reference(
         self, counts: np.ndarray, setup: Setup, baseline: Record | None = None

@@ -11,6 +11,7 @@ from sideband.diagnosis import constants as k
 from sideband.diagnosis.baseline import compared, nearest_in_load
 from sideband.diagnosis.charts import charts
 from sideband.diagnosis.findings import Diagnosis, explain
+from sideband.diagnosis.learned import compared_by_load
 from sideband.diagnosis.measures import Measured, measure_window
 from sideband.diagnosis.record import Record
 from sideband.diagnosis.rules import RULES, decide
@@ -18,6 +19,7 @@ from sideband.errors import InputError
 from sideband.features.condition import Condition
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, resample
+from sideband.sampling import RATE_HZ
 
 MIN_RATE_HZ = 250
 _STALL_S = 0.03  # longer than a clipped crest of the mains
@@ -26,9 +28,10 @@ _STALL_S = 0.03  # longer than a clipped crest of the mains
 def _stalled(recording: Recording) -> bool:
     """Whether all channels stand still at once, away from the rails, while current flows."""
     samples, length = recording.samples, max(round(_STALL_S * recording.rate_hz), 4)
-    moves = np.flatnonzero((samples[:, 1:] != samples[:, :-1]).any(axis=0))
-    if len(moves) < 2:
+    moving = (samples[:, 1:] != samples[:, :-1]).any(axis=0)
+    if not 2 <= np.count_nonzero(moving) <= len(moving) - length:
         return False
+    moves = np.flatnonzero(moving)
     held = samples[0, moves[1:][np.diff(moves) > length]]
     low, high = samples[0].min(), samples[0].max()
     resting = np.abs(held - samples[0].mean()) < 0.02 * (high - low)
@@ -49,24 +52,34 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
             f"a diagnosis needs the waveform, at {MIN_RATE_HZ} or more"
         )
     if len(samples) == 2:
-        recording = replace(recording, samples=np.vstack([samples, _third_phase(samples)]))
+        recording = _with_third_phase(recording)
     if recording.unit != "A":
         nameplate = replace(nameplate, rated_amps=None)
     condition = Condition.of_recording(recording)
     if recording.seconds < k.MIN_CYCLES / k.MAX_SUPPLY_HZ:
         record = Record(Reason.TOO_SHORT, seconds=recording.seconds, channels=len(samples))
         return Measured(record, condition.rms_amps)
-    narrow = resample(recording, k.NARROW_HZ).samples
-    measured = measure_window(narrow, samples[0], recording.rate_hz, condition, nameplate, rpm)
+    wide = resample(recording, RATE_HZ) if recording.rate_hz > 10 * RATE_HZ else recording
+    narrow = resample(wide, k.NARROW_HZ).samples
+    measured = measure_window(narrow, wide.samples[0], wide.rate_hz, condition, nameplate, rpm)
     if measured.record.condition != Reason.STOPPED and _stalled(recording):
         measured.record.condition = Reason.STALLED
     return measured
 
 
-def _third_phase(two: np.ndarray) -> np.ndarray:
+def _with_third_phase(recording: Recording) -> Recording:
     """Two phases lie 120° apart. At 60°, one sensor is the wrong way round."""
-    first, second = two - two.mean(axis=1, keepdims=True)
-    return -first + (second if first @ second > 0 else -second)
+    first, second = two = recording.samples - recording.samples.mean(axis=1, keepdims=True)
+    (first_power, shared), (_, second_power) = two @ two.T
+    alike = first_power < 3 * second_power and second_power < 3 * first_power
+    apart = 0.2 < abs(shared) / math.sqrt(first_power * second_power + k.TINY_POWER) < 0.8
+    if not (alike and apart) and not Condition.of_recording(recording).faint:
+        raise InputError(
+            f"{recording.name}: {' and '.join(recording.channel_names[:2])} are not like two phases "
+            "of one running motor. Record all three, or choose one with --channels"
+        )
+    third = -first + (second if shared > 0 else -second)
+    return replace(recording, samples=np.vstack([recording.samples, third]))
 
 
 def baseline_record(recording: Recording, nameplate: Nameplate) -> Record:
@@ -86,12 +99,14 @@ def diagnose(
     nameplate: Nameplate | None = None,
     rpm: float | None = None,
     baseline: Sequence[Recording | Record] = (),
+    learned: Sequence[Record] = (),
 ) -> Diagnosis:
     """Name the faults that a motor's current shows, with no model.
 
     `rpm` is the speed that a tachometer showed. `baseline` holds healthy recordings of the same
     motor, or their `baseline_record`s; the one nearest in load is compared with. The recording is
     judged as one window: beyond a minute or so, cut it up, or drift will smear its lines.
+    `learned` is a board's loads instead. As on the board, each serves only the loads near it.
     """
     if rpm is not None and not (math.isfinite(rpm) and 1 <= rpm <= 60 * k.MAX_SUPPLY_HZ):
         raise InputError(
@@ -104,6 +119,8 @@ def diagnose(
     baselines = [b if isinstance(b, Record) else baseline_record(b, nameplate) for b in baseline]
     if baselines and record.current_amps > 0:
         record = compared(record, nearest_in_load(record, baselines))
+    elif learned and record.current_amps > 0:
+        record = compared_by_load(record, learned)
     found = explain(record, decide(record), measured.rms_amps, recording.source, measured.episodes)
     assumptions = found.assumptions
     if len(recording.samples) == 2:

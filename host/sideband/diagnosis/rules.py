@@ -148,7 +148,7 @@ _FAULTS_IN_LINES = (
             at_least(f"{line}_prominence_db", 15),
         )
         for state, rise_db in ((ALARM, ALARM_RISE_DB), (WATCH, WATCH_RISE_DB))
-        for line in ("shaft", "pair")
+        for line in ("shaft", "twice", "pair")
     ),
     # Current shows a bearing too faintly to raise an alarm on.
     *(
@@ -191,7 +191,13 @@ _DOUBTS = (
         )
     ),
     _rule(MECHANICAL + BEARING, UNKNOWN, "no_baseline", equal("baseline", 0)),
-    _rule(MECHANICAL + BEARING, UNKNOWN, "other_baseline", below("baseline", 0)),
+    *(
+        Rule(MECHANICAL + BEARING, UNKNOWN, code, (equal("baseline", value),), reason)
+        for code, value, reason in (
+            ("other_baseline", -1, Reason.LOAD_NOT_LEARNED),
+            ("stale_baseline", -2, Reason.BASELINE_STALE),
+        )
+    ),
     _rule(MECHANICAL, UNKNOWN, "no_shaft_line", missing("shaft_rise_db"), missing("pair_rise_db")),
     _rule(
         BEARING,
@@ -227,13 +233,16 @@ def decide(record: Record) -> tuple[int, ...]:
 
 
 def overall(decided: tuple[int, ...]) -> tuple[Status, Reason]:
-    """The worst finding. `ok` needs the rotor, and the stator where three phases are measured."""
+    """The worst finding. `ok` needs the rotor, the stator where three phases are measured, and
+    a baseline that fits if there is any.
+    """
     rules = [RULES[at] for at in decided]
-    worst, reason = max(rule.state for rule in rules), rules[0].reason
+    worst, reason = max(rule.state for rule in rules), rules[0].reason or rules[2].reason
     if worst > OK:
         return worst, Reason.NONE
     if reason == Reason.STOPPED:
         return Status.STOPPED, reason
-    if rules[0].state == OK and (rules[1].state == OK or rules[1].code == "one_phase"):
+    stator_passes = rules[1].state == OK or rules[1].code == "one_phase"
+    if rules[0].state == OK and stator_passes and not reason:
         return OK, Reason.NONE
     return UNKNOWN, reason or Reason.UNDECIDED

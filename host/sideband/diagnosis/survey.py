@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from sideband.errors import InputError, TimingError
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, read_blocks
 from sideband.recordings.manifest import listed_nameplate
+
+if TYPE_CHECKING:
+    from sideband.device.baseline import Baseline
 
 Source = str | Path | Recording
 
@@ -73,13 +76,18 @@ def diagnose(
     """Name the faults that a motor's current shows, with no model.
 
     With no `source`, it records `seconds` from a board, whose nameplate fills in what is not
-    given. `baseline` is healthy recordings of the same motor. `reading` applies to every file.
+    given. `baseline` is healthy recordings of the same motor. With none, a board's own is used.
+    `reading` applies to every file.
     """
     nameplate = nameplate or Nameplate()
     baselines = [baseline] if isinstance(baseline, Source) else list(baseline)
-    notes = []
+    notes: list[str] = []
+    learned: tuple[Record, ...] = ()
     if source is None:
-        source, nameplate = _from_board(nameplate, port, board, feed, seconds, reading)
+        source, plate, held = _from_board(port, board, feed, seconds, reading)
+        nameplate = plate.updated(nameplate)
+        if not baselines:
+            learned, notes = _learned(held, same_nameplate=nameplate == plate)
     elif (port, board, feed, seconds) != (None,) * 4:
         raise InputError("--port, --board, --feed and --seconds are for a board: give no file")
     elif not isinstance(source, Recording):
@@ -95,7 +103,7 @@ def diagnose(
         ]
         pieces = _tracked(_pieces(source, window_s, reading))
         return trend.windows_of(
-            _or_unfit(recordings.diagnose(p, nameplate, rpm, records) for p in pieces)
+            _or_unfit(recordings.diagnose(p, nameplate, rpm, records, learned) for p in pieces)
         )
 
     windows = judged(WINDOW_S)
@@ -108,10 +116,10 @@ def diagnose(
         notes.append(f"nothing after {trend.clock(unfit.start_s)} is judged: {why}")
     found = trend.summary(windows)
     return Survey(
-        **vars(found) | {"assumptions": found.assumptions + notes},
+        **vars(replace(found, assumptions=found.assumptions + notes)),
         name=_name(source),
         nameplate=nameplate,
-        baselines=tuple(map(_name, baselines)),
+        baselines=("learned on the board",) if learned else tuple(map(_name, baselines)),
         trend=windows if len(windows) > 1 else [],
     )
 
@@ -136,14 +144,25 @@ def _name(source: Source) -> str:
     return source.name if isinstance(source, Recording) else Path(source).name
 
 
+def _learned(held: "Baseline", same_nameplate: bool) -> tuple[tuple[Record, ...], list[str]]:
+    """The board's loads if they can be used, and what to say of them."""
+    if held.stale:
+        return (), [f"the board's baseline is not used, since it is {held.summary}"]
+    if not held.loads:
+        return (), []
+    if not same_nameplate:
+        return (), ["the board's baseline is not used, since it is for the board's own nameplate"]
+    return held.loads, [f"the baseline is the one learned on the board: {held.summary}"]
+
+
 def _from_board(
-    nameplate: Nameplate,
     port: Any,
     board: str | None,
     feed: Any,
     seconds: float | None,
     reading: dict[str, Any],
-) -> tuple[Recording, Nameplate]:
+) -> tuple[Recording, Nameplate, "Baseline"]:
+    from sideband.device.baseline import read_baseline
     from sideband.device.collect import record
     from sideband.device.connect import connect, is_virtual
 
@@ -155,7 +174,7 @@ def _from_board(
             seconds = min(feed.seconds, WINDOW_S)  # a loop's seam would smear the fault lines
     with connect(port, board, feed) as client:
         recording = record(client, WINDOW_S if seconds is None else seconds)
-        return recording, client.settings().nameplate.updated(nameplate)
+        return recording, client.settings().nameplate, read_baseline(client)
 
 
 def _pieces(source: Source, window_s: float, reading: dict[str, Any]) -> Iterator[Recording]:

@@ -151,6 +151,11 @@ WORDING: dict[str, tuple[str, str]] = {
         "{shaft_rise_db:.1f} dB from the baseline, to {shaft_db:.0f} dB",
         _ALIGN,
     ),
+    "twice_rose": (
+        "the sidebands at twice the shaft frequency have risen by at least {twice_rise_db:.1f} dB "
+        "from the baseline, to {twice_db:.0f} dB",
+        _ALIGN,
+    ),
     "pair_rose": (
         "a pair of sidebands {pair_hz:.2f} Hz from the supply stands at least {pair_rise_db:.1f} "
         "dB above any in the baseline, at {pair_db:.0f} dB",
@@ -168,11 +173,15 @@ WORDING: dict[str, tuple[str, str]] = {
     ),
     "no_baseline": (
         "sound motors differ too much in these lines to judge one without its baseline",
-        "Keep a recording from when the motor is known to be sound, and give it as --baseline.",
+        "While the motor is sound, keep a recording for --baseline, or run `sideband learn`.",
     ),
     "other_baseline": (
         "no baseline was taken at this supply frequency ({supply_hz:.1f} Hz) and load",
-        "Record a baseline in these conditions.",
+        "If the motor is sound, record a baseline in these conditions, or run `sideband learn`.",
+    ),
+    "stale_baseline": (
+        "the baseline is stale: it was learned with other settings, or by other firmware",
+        "If the motor is sound, run `sideband learn` again at each load.",
     ),
     "no_shaft_line": (
         "the shaft's sidebands lie outside what this recording and the baseline both show",
@@ -200,7 +209,10 @@ EVIDENCE = {
         *("swing_hz", "swing_db"),
     ),
     "stator": ("negative", "zero", "negative_change", "step"),
-    "mechanical": ("shaft_hz", "shaft_db", "shaft_rise_db", "pair_hz", "pair_db", "pair_rise_db"),
+    "mechanical": (
+        *("shaft_hz", "shaft_db", "shaft_rise_db", "twice_db", "twice_rise_db"),
+        *("pair_hz", "pair_db", "pair_rise_db"),
+    ),
     "bearing": tuple(
         f"{race}_race_{what}" for race in ("outer", "inner") for what in ("hz", "db", "rise_db")
     ),
