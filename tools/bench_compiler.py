@@ -62,7 +62,7 @@ CASES = {
         classes=4,
     ),
     "logistic": Case("Logistic regression", LogisticRegression, ("m2cgen",)),
-    "svc": Case("RBF SVC", SVC, ("CMSIS-DSP",), tuple(OPTIONS), training_rows=1000),
+    "svc": Case("RBF SVC, 683 vectors", SVC, ("CMSIS-DSP",), tuple(OPTIONS), training_rows=893),
     "forest": Case(
         "Forest, 120 trees",
         lambda: RandomForestClassifier(120, random_state=0),
@@ -121,12 +121,15 @@ def measure(form: Form, rows: np.ndarray, expected: np.ndarray, since: float) ->
         return Cost(
             form.name,
             float(np.mean(run.value == expected)),
-            *(run.instructions / len(rows), run.cycles / len(rows)),
-            *(bench.flash_bytes, bench.ram_bytes + run.stack_bytes, build_s),
+            run.instructions / len(rows),
+            run.cycles / len(rows),
+            bench.flash_bytes,
+            bench.ram_bytes + run.stack_bytes,
+            build_s,
         )
 
 
-def compare(case: Case, test_rows: int = 1000) -> tuple[list[Cost], list[Cost]]:
+def compare(case: Case, test_rows: int = 500) -> tuple[list[Cost], list[Cost]]:
     """The costs of the peers' forms, and of ours. Our build time includes the export."""
     pipeline, training, rows = fitted(case, test_rows)
     expected = pipeline.predict(rows)

@@ -31,6 +31,10 @@ def forms(pipeline: Any, peers: tuple[str, ...]) -> list[Form]:
     return [form for peer in peers for form in writers[peer](pipeline)]
 
 
+def _floats(name: str, values: np.ndarray) -> str:
+    return ctext.array(name, values.astype(np.float32))
+
+
 def _entry(pipeline: Any, code: str, ending: str, kind: str = "float", gain: float = 1) -> str:
     """The peer's code; then `label`, which scales x into z[] and goes on with `ending`."""
     count, tables, value = pipeline.n_features_in_, "", "x[i]"
@@ -38,7 +42,7 @@ def _entry(pipeline: Any, code: str, ending: str, kind: str = "float", gain: flo
         return f"{code}\nint label(const float *z) {{ {ending} }}\n"
     if len(pipeline) > 1:
         means, gains = pipeline[0].mean_, gain / pipeline[0].scale_
-        tables = ctext.array("means", np.float32(means)) + ctext.array("gains", np.float32(gains))
+        tables = _floats("means", means) + _floats("gains", gains)
         value = "(x[i] - means[i]) * gains[i]"
     item = {"union Entry": "z[i].fvalue"}.get(kind, "z[i]")
     return (
@@ -97,8 +101,8 @@ def _cmsis(pipeline: Any) -> Iterator[Form]:
     code = "\n".join(
         [
             '#include "dsp/svm_functions.h"',
-            ctext.array("duals", np.float32(model.dual_coef_)),
-            ctext.array("vectors", np.float32(model.support_vectors_)),
+            _floats("duals", model.dual_coef_),
+            _floats("vectors", model.support_vectors_),
             ctext.array("classes", np.arange(2, dtype=np.int32)),
             f"static const arm_svm_rbf_instance_f32 svm = {{{', '.join(map(str, settings))}}};",
         ]

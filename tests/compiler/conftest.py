@@ -1,11 +1,11 @@
 import ctypes
 import json
 import subprocess
+import sys
 import tempfile
 import warnings
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -224,4 +224,4 @@ def family(request):
 @pytest.fixture(scope="session")
 def rig():
     """The functions of this file."""
-    return SimpleNamespace(**globals())
+    return sys.modules[__name__]

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -163,6 +165,18 @@ def test_sums_that_cancel_beyond_float32_are_done_in_double(rig, check, make):
     estimator = rig.fit(make(rig), x[:200], y[:200])
     assert "double" in compile_model(estimator).form
     check(estimator, x)
+
+
+def test_naive_bayes_survives_features_that_stood_still_in_training(rig, check):
+    x, y = load_digits(return_X_y=True)
+    check(GaussianNB().fit(x[:250], y[:250]), x)
+
+
+def test_a_process_whose_kernel_underflows_float32_keeps_its_labels(rig, check):
+    x = np.random.default_rng(0).normal(size=(200, 180))
+    process = GaussianProcessClassifier(optimizer=None).fit(x[:20], x[:20, 0] > 0)
+    labels = check(process, x)
+    assert labels == process.predict(x).tolist() and 50 < sum(labels) < 150
 
 
 def test_nan_and_infinity_give_no_label(rig):

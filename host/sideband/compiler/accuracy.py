@@ -14,8 +14,10 @@ from sideband.compiler.layers import (
     Dense,
     Gaussians,
     Layer,
+    LogisticMean,
     Neighbours,
     Products,
+    Radial,
     Scale,
     Select,
     Splits,
@@ -44,7 +46,7 @@ def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
     """The fastest arithmetic that stays exact, on its own examples and on any rows given."""
     if graph.precision != "exact":
         return Plan(graph, wide=False)
-    if _computes_for_trees(graph.shared):
+    if _computes_for_trees(graph.shared) or _has_needles(graph) or _fades(graph):
         return Plan(graph, wide=True)
     with np.errstate(all="ignore"):
         found = _examples(graph.shared, graph.n_features, np.random.default_rng(0))
@@ -85,6 +87,30 @@ def _computes_for_trees(chain: Chain, computed: bool = False) -> bool:
         if isinstance(layer, Splits):
             return computed
         computed |= not isinstance(layer, Select)
+    return False
+
+
+def _has_needles(graph: Graph) -> bool:
+    """Two classes for which some feature stood still. A row that is off both gives each a huge
+    score, and the label lies in their difference."""
+    return any(
+        (layer.whiten > 1000 * layer.whiten.min(axis=0)).any(axis=1).sum() > 1
+        for layer in walk(graph.shared)
+        if isinstance(layer, Gaussians) and layer.whiten.ndim == 2
+    )
+
+
+def _fades(graph: Graph) -> bool:
+    """A Gaussian process has no bias: however faint its kernel is, that still decides the label."""
+    layers = list(walk(graph.shared + (graph.proba or ())))
+    if not any(isinstance(layer, LogisticMean) for layer in layers):
+        return False
+    for layer in layers:
+        if isinstance(layer, Radial):
+            nearest = np.sort(layer(layer.vectors[:200]), axis=1)[:, -2]
+            # Two classes part on a sign; more, on probabilities near one half.
+            if nearest.min() < 1e-17 if len(graph.classes) == 2 else np.median(nearest) < 1e-3:
+                return True
     return False
 
 

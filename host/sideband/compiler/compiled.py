@@ -129,8 +129,8 @@ def compile_model(
 
         compile_model(pipeline, name="pump").write("out/")    # out/pump.h
 
-    With `flash_bytes` or `ram_bytes`, the result is the fastest layout that fits. The precisions "int16" and
-    "int8" are lossy, and need `calibration`: rows of features like those it will meet.
+    With `flash_bytes` or `ram_bytes`, the result is the fastest layout that fits. The precisions
+    "int16" and "int8" are lossy, and need `calibration`: rows like those that it will meet.
     """
     from sideband.compiler import lower
 

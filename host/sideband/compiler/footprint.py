@@ -8,6 +8,8 @@ from pathlib import Path
 from elftools.common.construct_utils import ULEB128
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
+from elftools.elf.sections import SymbolTableSection
 
 from sideband import toolchain
 
@@ -52,12 +54,13 @@ def measure(header: str, name: str, has_proba: bool) -> Footprint:
 
 def _deepest_stack(built: ELFFile) -> int:
     """Each function has a section, with its frame on record and its calls as relocations."""
-    symbols = list(built.get_section_by_name(".symtab").iter_symbols())
+    (table,) = (item for item in built.iter_sections() if isinstance(item, SymbolTableSection))
+    symbols = list(table.iter_symbols())
     frames, callees = {}, {}
     for section in built.iter_sections():
         if section.name == ".stack_sizes":
             frames[section["sh_link"]] = ULEB128("size").parse(section.data()[4:])
-        elif section.name.startswith(".rel.text"):
+        elif isinstance(section, RelocationSection) and section.name.startswith(".rel.text"):
             targets = (symbols[entry["r_info_sym"]] for entry in section.iter_relocations())
             callees[section["sh_info"]] = {target["st_shndx"] for target in targets}
 

@@ -28,16 +28,16 @@ def _rows(items: list[str], across: int, between: str) -> list[str]:
     return [between.join(items[at : at + across]) for at in range(0, len(items), across)]
 
 
-def _statement(code: list[str], outputs: list[str], inputs: str, clobbers: list[str]) -> str:
+def statement(code: list[str], outputs: list[str], inputs: str, clobbers: list[str]) -> str:
     names = [f'"{name}"' for name in (*clobbers, "cc", "memory")]
     operands = ",\n  ".join(_rows(outputs, 4, ", ")), inputs, ",\n  ".join(_rows(names, 12, ", "))
     text = lines(*code, *(f": {part}".rstrip() for part in operands))
     return f"__asm__ volatile(\n{indented(text)});"
 
 
-def _with_macro(head: str, macro: list[str], statement: str) -> str:
+def _with_macro(head: str, macro: list[str], text: str) -> str:
     definition = " \\\n".join([f"#define {head}", *macro])
-    return lines(definition, statement, f"#undef {head.partition('(')[0]}")
+    return lines(definition, text, f"#undef {head.partition('(')[0]}")
 
 
 def float_block(inputs: int, sums: int, centred: bool) -> str:
@@ -75,15 +75,15 @@ def float_block(inputs: int, sums: int, centred: bool) -> str:
         code = _quoted("1:") + code + _quoted("subs %[passes], %[passes], #1", "bne 1b")
     code = _quoted(_load("w", 0, sums)) + code + (one_pass(rest) if rest else [])
     changed = ["x", "w", *["centre"] * centred, *["passes"] * (passes > 1)]
-    statement = _statement(
+    text = statement(
         code + _quoted(f"vstmia %[sum], {_span(0, sums)}"),
         [f'[{name}] "+&r"({name})' for name in changed],
         '[sum] "r"(sum)',
         [f"s{n}" for n in range(ws + max(at_once * centred, rows_at_once * sums))],
     )
     if sums >= 4:
-        statement = _with_macro("@_TERMS(input)", products(['" input "']), statement)
-    return lines(passes > 1 and f"int passes = {passes};", statement)
+        text = _with_macro("@_TERMS(input)", products(['" input "']), text)
+    return lines(passes > 1 and f"int passes = {passes};", text)
 
 
 def integer_fours(fours: int, weight_bytes: int) -> str:
@@ -100,10 +100,10 @@ def integer_fours(fours: int, weight_bytes: int) -> str:
                 work += [f"sxtb16 r6, r{w}", f"smlad %[{s}], r2, r6, %[{s}]"]
                 work += [f"sxtb16 r6, r{w}, ror #8", f"smlad %[{s}], r3, r6, %[{s}]"]
         code += _quoted(load) + _rows(_quoted(*work), 2, " ")
-    statement = _statement(
+    text = statement(
         _rows(["@_FOUR"] * fours, 5, " "),
         [f'[{name}] "+r"({name})' for name in "abcdxw"],
         "",
         ["r2", "r3", "r4", "r5", "r6", *["r8"] * (weight_bytes == 2)],
     )
-    return _with_macro("@_FOUR", code, statement)
+    return _with_macro("@_FOUR", code, text)

@@ -20,7 +20,8 @@ def select(source: Source, layer: Select, x: Input) -> Input:
 
 
 def scale(source: Source, layer: Scale, x: Input) -> Input:
-    value, used = x.at("i"), []
+    value = x.at("i")
+    used: list[str] = []
     forms = (("centre", 0, "({} - {})"), ("spread", 1, "{} / {}"))
     for name, plain, form in (*forms, ("gain", 1, "{} * {}"), ("shift", 0, "{} + {}")):
         if (getattr(layer, name) != plain).any():

@@ -30,7 +30,6 @@ from sideband.compiler.layers.base import width
 _MACROS = {
     "@_OPTIONAL": ("", "__attribute__((unused))", ""),
     "@_ALIGNED": ("", "__attribute__((aligned(16)))", ""),
-    "@_APART": ("", "__attribute__((noinline))", ""),
     "@_MOSTLY": ("(test)", "__builtin_expect(test, 1)", "(test)"),
     "@_RARELY": ("(test)", "__builtin_expect(test, 0)", "(test)"),
 }
@@ -40,11 +39,31 @@ _SCRATCH = """\
 #ifndef @_SCRATCH
 #define @_SCRATCH
 #endif"""
+_APART = """\
+/* For functions that are too long to exist twice. */
+#if defined(__clang__)
+#define @_APART __attribute__((noinline))
+#elif defined(__GNUC__)
+#define @_APART __attribute__((noinline, noclone))
+#else
+#define @_APART
+#endif"""
 _ASSEMBLY = """\
 /* The inner loops come twice, with the same results. Define @_PORTABLE to use the C. */
 #if defined(__GNUC__) && defined(__thumb2__) && defined(__ARMEL__) && defined(__ARM_FP) \\
     && defined(__ARM_FEATURE_DSP) && defined(__OPTIMIZE__) && !defined(@_PORTABLE)
 #define @_CORTEX_M4F
+#endif"""
+_LONG_STRINGS = """\
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Woverlength-strings" /* the assembly */
+#endif
+
+{}
+
+#ifdef __clang__
+#pragma clang diagnostic pop
 #endif"""
 _DOUBLE = """\
 /* This model needs 64-bit doubles: in float32 it would not be exact. */
@@ -59,6 +78,8 @@ def header(plan: Plan, layout: Layout, name: str, about: str) -> str:
     if graph.proba is not None:
         source.add(_predict_proba(source, graph, graph.proba, start))
     code = "\n\n".join(source.blocks)
+    if "__asm__" in code:
+        code = _LONG_STRINGS.format(code)
     macros = {key: value for key, value in _MACROS.items() if key in code + "@_OPTIONAL"}
     for_gcc, elsewhere = (
         lines(*(f"#define {key}{value[0]} {value[i]}".rstrip() for key, value in macros.items()))
@@ -66,6 +87,7 @@ def header(plan: Plan, layout: Layout, name: str, about: str) -> str:
     )
     settings = [
         lines("#ifdef __GNUC__", for_gcc, "#else", elsewhere, "#endif"),
+        *[_APART] * ("@_APART" in code),
         _SCRATCH,
         *[_ASSEMBLY] * ("@_CORTEX_M4F" in code),
         *[_DOUBLE] * plan.wide,

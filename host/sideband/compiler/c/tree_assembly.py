@@ -1,67 +1,100 @@
 """Trees as Thumb-2 branches. Thresholds are immediates, so no split waits for data from flash, and
 an assembler takes in a moment a forest that costs a compiler a minute."""
 
+from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
 
+from sideband.compiler.c.assembly import statement
 from sideband.compiler.c.leaves import Leaves
-from sideband.compiler.c.source import indented, lines
+from sideband.compiler.c.source import lines
 from sideband.compiler.layers import Trees
 
 # A load reaches 4,095 bytes from its pointer.
 MOST_WORDS = 1024
+# The inputs that are read most wait in registers. Of each kind: the letter in its macros, those
+# that no ABI reserves, and the visits that repay filling one.
+_REGISTERS = (
+    ("R", ("r4", "r5", "r6", "r8", "r10", "r11", "r12"), 4),
+    ("S", tuple(f"s{number}" for number in range(16)), 2),
+)
 
-MACROS = (
-    r"""/* Floats of one sign sort as their bits do, so a split compares whole numbers.
+MACROS = r"""
+/* Floats of one sign sort as their bits do, so a split compares whole numbers.
  * An input is above a positive threshold if "gt" (signed), and a negative one if "lo". */
 #define @_CONSTANT(bits) "movw r3, #" #bits " & 0xffff\n" "movt r3, #" #bits " >> 16\n"
-#define @_IF(column, test, bits, label) \
-    "ldr r2, [%[in], #4 * " #column "]\n" @_CONSTANT(bits) "cmp r2, r3\n" "b" #test " " #label "f\n"
+#define @_JUMP(input, test, bits, label) \
+    @_CONSTANT(bits) "cmp " input ", r3\n" "b" #test " " #label "f\n"
+/* The input lies in memory, in a core register, or in one of the FPU's. */
+#define @_IF(column, ...) "ldr r2, [%[in], #4 * " #column "]\n" @_JUMP("r2", __VA_ARGS__)
+#define @_IF_R(held, ...) @_JUMP(#held, __VA_ARGS__)
+#define @_IF_S(held, ...) "vmov r2, " #held "\n" @_JUMP("r2", __VA_ARGS__)
+#define @_HOLD_R(held, column) "ldr " #held ", [%[in], #4 * " #column "]\n"
+#define @_HOLD_S(held, column) "vldr " #held ", [%[in], #4 * " #column "]\n"
 #define @_AT(label) #label ":\n"
 #define @_GO(label) "b " #label "f\n"
 /* A leaf adds to a lone total, or to one of several sums. */
 #define @_COUNT(value) "adds %[total], #" #value "\n"
 #define @_ADD(bits) @_CONSTANT(bits) "add %[total], r3\n"
 #define @_IN_SUM(k, add) \
-    "ldr %[total], [%[sum], #4 * " #k "]\n" add "str %[total], [%[sum], #4 * " #k "]\n"""
-    + '"'
-)
+    "ldr %[total], [%[sum], #4 * " #k "]\n" add "str %[total], [%[sum], #4 * " #k "]\n"
+""".strip()
 
 
-def grove(leaves: Leaves, layer: Trees, group: list[int]) -> str:
-    """The body of a function that adds these trees' leaves to sum[]."""
-    labels, code, lone = count(1), [], leaves.outputs == 1
-    children, thresholds = layer.children.tolist(), layer.thresholds + np.float32(0)
-    likely, bits = layer.visits.argmax(axis=1).tolist(), thresholds.view(np.uint32).tolist()
-    for tree in group:
-        end, waiting = next(labels), [(0, int(layer.roots[tree]))]
-        code.append(f"/* tree {tree} */")
+class Assembler:
+    def __init__(self, leaves: Leaves, layer: Trees) -> None:
+        self.leaves, self.layer = leaves, layer
+        self.children, self.likely = layer.children.tolist(), layer.visits.argmax(axis=1).tolist()
+        self.bits = (layer.thresholds + np.float32(0)).view(np.uint32).tolist()  # -0 becomes 0
+        self.tree_of = np.zeros(len(layer.columns), int)
+        for nodes, trees in layer.levels():
+            self.tree_of[nodes[nodes >= 0]] = trees[nodes >= 0]
+
+    def grove(self, group: list[int]) -> str:
+        """The body of a function that adds these trees' leaves to sum[]."""
+        lone, own = self.leaves.outputs == 1, np.isin(self.tree_of, group)
+        visits = np.bincount(self.leaves.columns[own], self.layer.visits[own].sum(axis=1))
+        busiest, tests, code, clobbers = (
+            np.argsort(-visits, kind="stable").tolist(),
+            {},
+            [],
+            ["r2", "r3"],
+        )
+        for kind, registers, least in _REGISTERS:
+            for register in registers:
+                if busiest and visits[column := busiest[0]] > least:
+                    tests[busiest.pop(0)] = f"@_IF_{kind}({register}"
+                    code.append(f"@_HOLD_{kind}({register}, {column})")
+                    clobbers.append(register)
+        labels = count(1)
+        code += [line for tree in group for line in self._tree(tree, tests, labels)]
+        inputs = '[in] "l"(in)' + ', [sum] "r"(sum)' * (not lone)
+        return lines(
+            f"int32_t total = {'sum[0]' if lone else 0};",
+            statement(code, ['[total] "+&l"(total)'], inputs, clobbers),
+            lone and "sum[0] = total;",
+        )
+
+    def _tree(self, tree: int, tests: dict[int, str], labels: Iterator[int]) -> Iterator[str]:
+        end, waiting = next(labels), [(0, int(self.layer.roots[tree]))]
+        yield f"/* tree {tree} */"
         while waiting:
             label, at = waiting.pop()
-            line = [f"@_AT({label})"] * bool(label)
+            start = f"@_AT({label}) " * bool(label)
             # The likelier way falls through, and the other jumps.
             while at >= 0:
-                other = 1 - likely[at]
-                waiting.append((next(labels), children[at][other]))
-                test = (("le", "gt"), ("hs", "lo"))[bits[at] >> 31][other]
-                line.append(
-                    f"@_IF({leaves.columns[at]}, {test}, {bits[at]:#010x}, {waiting[-1][0]})"
-                )
-                code.append(" ".join(line))
-                line, at = [], children[at][likely[at]]
-            for k, value in enumerate(leaves.values[~at].tolist()):
+                other, column, bits = 1 - self.likely[at], self.leaves.columns[at], self.bits[at]
+                waiting.append((label := next(labels), self.children[at][other]))
+                test = (("le", "gt"), ("hs", "lo"))[bits >> 31][other]
+                yield f"{start}{tests.get(column, f'@_IF({column}')}, {test}, {bits:#010x}, {label})"
+                start, at = "", self.children[at][1 - other]
+            yield start + " ".join(
+                [*self._leaf(~at), f"@_GO({end})" if waiting else f"@_AT({end})"]
+            )
+
+    def _leaf(self, row: int) -> Iterator[str]:
+        for k, value in enumerate(self.leaves.values[row].tolist()):
+            if value:
                 add = f"@_COUNT({value})" if abs(value) < 256 else f"@_ADD({value % 2**32:#010x})"
-                line += [add if lone else f"@_IN_SUM({k}, {add})"] * bool(value)
-            code.append(" ".join([*line, f"@_GO({end})" if waiting else f"@_AT({end})"]))
-    operands = (
-        ': [total] "+&l"(total)',
-        ': [in] "l"(in), [sum] "r"(sum)',
-        ': "r2", "r3", "cc", "memory");',
-    )
-    return lines(
-        f"int32_t total = {'sum[0]' if lone else 0};",
-        "__asm__ volatile(",
-        indented(lines(*code, *operands)),
-        lone and "sum[0] = total;",
-    )
+                yield add if self.leaves.outputs == 1 else f"@_IN_SUM({k}, {add})"

@@ -22,6 +22,7 @@ from sideband.compiler.c.source import (
 )
 from sideband.compiler.layers import Oblivious, Trees
 
+_MOST_TREES = 100  # in one function
 _DEEPEST = 24  # nested blocks; C99 promises 127
 
 
@@ -63,7 +64,7 @@ def _groups(margins: np.ndarray) -> list[list[int]]:
     """Runs of trees that share a function. They are short where it may stop after them."""
     groups: list[list[int]] = [[]]
     for tree in range(len(margins)):
-        longest = max(2, len(margins) // (40 if margins[tree - 1] else 8))
+        longest = max(2, len(margins) // 30) if margins[tree - 1] else _MOST_TREES
         if len(groups[-1]) >= longest:
             groups.append([])
         groups[-1].append(tree)
@@ -93,7 +94,7 @@ def _groves(leaves: Leaves, layer: Trees, groups: list[list[int]]) -> list[str]:
         return names
     source.add_once(tree_assembly.MACROS)
     source.blocks.append("#ifdef @_CORTEX_M4F")
-    define(lambda group: tree_assembly.grove(leaves, layer, group))
+    define(tree_assembly.Assembler(leaves, layer).grove)
     with source.otherwise():
         define(_Writer(leaves, layer).grove)
     return names

@@ -1,5 +1,6 @@
 """Scalers, products of columns, and dense layers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -184,7 +185,7 @@ def _rational_tanh(x: np.ndarray) -> np.ndarray:
     return x * p / q
 
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda x: np.maximum(x, 0),
     "tanh": np.tanh,
     "logistic": lambda x: 1 / (1 + np.exp(-x)),

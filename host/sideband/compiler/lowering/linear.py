@@ -15,7 +15,9 @@ from sideband.compiler.layers import (
     Layer,
     Normalise,
     Scale,
+    Select,
 )
+from sideband.compiler.layers.base import at_least_one
 from sideband.compiler.lowering.parts import Parts, dense, link
 from sideband.errors import InputError
 
@@ -93,8 +95,11 @@ def _log(priors: np.ndarray) -> np.ndarray:
 def _naive_bayes(model: Any) -> Parts:
     variances = dense(model.var_)
     bias = _log(model.class_prior_) - np.log(variances).sum(axis=1) / 2
-    scores = Gaussians(dense(model.theta_), (2 * variances) ** -0.5, bias - bias.max())
-    return Parts((scores,), proba=link(len(bias)), decision=None)
+    # A feature that never varied adds the same to every class, and can be huge enough to hide all.
+    means = dense(model.theta_)
+    kept = at_least_one(np.flatnonzero(np.ptp(means, axis=0) + np.ptp(variances, axis=0)))
+    scores = Gaussians(means[:, kept], (2 * variances[:, kept]) ** -0.5, bias - bias.max())
+    return Parts((Select(kept), scores), proba=link(len(bias)), decision=None)
 
 
 def _qda(model: Any) -> Parts:
@@ -103,7 +108,7 @@ def _qda(model: Any) -> Parts:
     for triangle, rotation, scaling in zip(whiten, model.rotations_, model.scalings_, strict=True):
         # A triangle with the same norm takes half the flash and half the products.
         upper = np.linalg.qr((dense(rotation) / np.sqrt(2 * scaling)).T[:, ::-1], mode="r")
-        triangle[count - len(upper) :] = upper[::-1, ::-1]
+        triangle[count - len(upper) :] = np.flip(upper)
     bias = _log(model.priors_) - np.array([np.log(dense(s)).sum() for s in model.scalings_]) / 2
     scores = Gaussians(dense(model.means_), whiten, bias - bias.max())
     decision = Dense.of([[-1], [1]]) if len(bias) == 2 else Dense.of(np.eye(len(bias)), bias.max())

@@ -180,7 +180,8 @@ def with_thresholds_folded(before: Chain, trees: Splits, rounds_inputs: bool) ->
         kept -= 1
     if kept:  # The trees' inputs are not the caller's float32 values, so rounding must stay put.
         kept = len(before)
-    columns, steps = trees.columns, []
+    columns = trees.columns
+    steps: Chain = ()
     for layer in before[kept:][::-1]:
         if isinstance(layer, Select):
             columns = layer.columns[columns]
