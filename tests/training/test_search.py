@@ -25,10 +25,10 @@ def race(errors, thorough=False, **settings):
     fits = Counter()
 
     class Scripted(Race):
-        def _loss(self, candidate, train, test):
+        def _loss(self, candidate, fold):
             name = candidate["classifiers"].settings["name"]
             fits[name] += 1
-            return errors[name][test[0] // 4] / 12
+            return errors[name][fold] / 12
 
     slots = {"features": [Option("peaks", "")]}
     slots["classifiers"] = [Option("any", "", {"name": Choice(list(errors))})]

@@ -71,18 +71,18 @@ def test_one_simulated_recording_marks_the_model(train, plant, current, source):
 
 
 def test_nothing_is_fitted_on_the_recordings_that_it_judges(train, motors, monkeypatch):
-    fit_on, judge, learned, overlaps = fitting.fit_on, fitting.judge, {}, []
+    fit, judge, learned, overlaps = fitting.fit, fitting.judge, {}, []
 
-    def spy_on_fit(corpus, candidate, recordings, *rest):
-        fitted = fit_on(corpus, candidate, recordings, *rest)
-        learned[fitted] = set(corpus.groups.of[recordings])
+    def spy_on_fit(candidate, rows, *rest):
+        fitted = fit(candidate, rows, *rest)
+        learned[fitted] = {row.tobytes() for row in rows.values}
         return fitted
 
     def spy_on_judge(corpus, table, fitted, recordings, envelope):
-        overlaps.append(learned[fitted] & set(corpus.groups.of[recordings]))
+        overlaps.append(learned[fitted] & {row.tobytes() for row in table.rows(recordings)[0]})
         return judge(corpus, table, fitted, recordings, envelope)
 
-    monkeypatch.setattr(fitting, "fit_on", spy_on_fit)
+    monkeypatch.setattr(fitting, "fit", spy_on_fit)
     monkeypatch.setattr(fitting, "judge", spy_on_judge)
     train(motors)
     assert len(overlaps) > 3 and not any(overlaps)

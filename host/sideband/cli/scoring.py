@@ -11,7 +11,7 @@ jobs_option = click.option(
     "--jobs", type=int, metavar="N", help="Processes.  [default: every core]"
 )
 
-_LEARNING = [
+_LEARNING: list[Command] = [
     click.argument("dataset", type=click.Path()),
     click.option("--target", default="label", metavar="COLUMN", help="The column to predict."),
     click.option(

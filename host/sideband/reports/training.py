@@ -39,7 +39,11 @@ def verdicts(run: Run) -> Table:
 
 
 def confusion_plot(
-    judged: Judged, classes: list[str], caption: str, size_in: tuple[float, float] = (4.6, 3.8)
+    judged: Judged,
+    classes: list[str],
+    caption: str,
+    size_in: tuple[float, float] = (4.6, 3.8),
+    title: str = "",
 ) -> Plot:
     counts = judged.confusion
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
@@ -49,7 +53,7 @@ def confusion_plot(
         names = [_short(name) for name in classes]
         axes.set_xticks(np.arange(len(names) + 1) + 0.5, [*names, UNKNOWN], rotation=45, ha="right")
         axes.set_yticks(np.arange(len(names)) + 0.5, names)
-        axes.set(xlabel="verdict", ylabel="truth", ylim=(len(names), 0))
+        axes.set(xlabel="verdict", ylabel="truth", ylim=(len(names), 0), title=title)
         axes.grid(False)
         if len(classes) <= _MOST_NUMBERED_CELLS:
             for row, column in np.argwhere(counts):
@@ -106,7 +110,7 @@ def _roc(run: Run) -> Plot:
         axes.plot([0, 1], [0, 1], color="#9ca3af", linewidth=0.8, linestyle=":")
         axes.set(xlabel="false positive rate", ylabel="true positive rate")
         if len(lines) <= _MOST_CURVES:
-            axes.legend(lines, names, loc="lower right", fontsize=8)
+            axes.legend(lines, names, loc="lower right", fontsize=8, frameon=True)
     return drawn
 
 
@@ -150,7 +154,7 @@ def _comparison(scored: dict[str, dict[str, Any]]) -> Plot:
     with plot(caption, 9.4, 1.1 + 0.24 * len(scored)) as drawn:
         axes, places = drawn.figure.subplots(), range(len(scored))
         low, high = np.transpose([scores["interval"] for scores in scored.values()])
-        rows = [(s["row_wise"] or {}).get("balanced_accuracy") for s in scored.values()]
+        rows = [(s["row_wise"] or {}).get("balanced_accuracy", math.nan) for s in scored.values()]
         axes.hlines(places, low, high, color=COLOURS[0], alpha=0.35, linewidth=5)
         axes.plot([s["balanced_accuracy"] for s in scored.values()], places, "o", label="held out")
         axes.plot(rows, places, "x", label="row-wise")

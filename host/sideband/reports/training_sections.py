@@ -1,5 +1,7 @@
 """Sections that a recipe may ask for."""
 
+from typing import Any
+
 import numpy as np
 
 from sideband.reports.page import COLOURS, Section, Table, plot
@@ -37,7 +39,8 @@ def times(run: Run) -> Section:
 def errors_by_group(run: Run) -> Section:
     """Where the mistakes lie: at which loads, say."""
     groups, classes, holdout = run.corpus.groups, run.corpus.classes, run.chosen.holdout
-    judged = Judged.joined([run.chosen.judged, *filter(None, [holdout and holdout.judged])])
+    aside = [holdout.judged] if holdout and holdout.judged else []
+    judged = Judged.joined([run.chosen.judged, *aside])
     judgings, errors = np.zeros((2, len(classes), len(groups.names)), int)
     cells = judged.truth, groups.of[judged.recordings]
     np.add.at(judgings, cells, 1)
@@ -69,7 +72,7 @@ def errors_by_group(run: Run) -> Section:
 
 def weighted_score(run: Run) -> Section:
     """The nested-validation paper's ranking of inputs and sensors."""
-    rows = []
+    rows: list[list[Any]] = []
     for each in run.contenders:
         nested = each.judged.balanced_accuracy
         deviation = float(np.std([fold.balanced_accuracy for fold in each.folds]))

@@ -38,7 +38,7 @@ def code_digest(*packages: str) -> str:
 
 def samples_digest(recording: Recording) -> str:
     """The same for a recording that was copied, or saved again in single precision."""
-    return hashlib.sha256(np.ascontiguousarray(recording.samples, np.float32)).hexdigest()[:16]
+    return hashlib.sha256(np.ascontiguousarray(recording.samples, np.float32).data).hexdigest()[:16]
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -93,11 +93,9 @@ class Run:
         table = fitting.table_of(self.corpus, contender.candidate)
         rows, owners = table.rows()
         labels = np.array(self.corpus.classes)[self.corpus.labels[owners]]
+        learned = fitting.Rows(table.features, rows, labels, self.healthy)
         with fitting.steady():
-            balance = self.recipe.search.balance
-            return fitting.fit(
-                contender.candidate, table.features, rows, labels, balance, self.seed, self.healthy
-            )
+            return fitting.fit(contender.candidate, learned, self.recipe.search.balance, self.seed)
 
     def model(self, contender: Contender) -> Model:
         """A contender's model, with an empty card."""
@@ -220,6 +218,7 @@ def _without_failures(
 
 def _choose(contenders: list[Contender], notes: list[str]) -> Contender:
     eligible = [each for each in contenders if not each.space.rival]
+    eligible = [each for each in eligible if "unsupported" not in each.final.cost] or eligible
     fits = [each for each in eligible if "refusal" not in each.final.cost]
     if not fits:
         notes.append(f"The model cannot go on the board: {eligible[0].final.cost['refusal']}.")

@@ -25,6 +25,10 @@ class Shape(NamedTuple):
     def of(cls, recording: Recording) -> "Shape":
         return cls(recording.seconds, recording.rate_hz, len(recording.samples))
 
+    @classmethod
+    def least(cls, shapes: Sequence["Shape"]) -> "Shape":
+        return cls._make(map(min, zip(*shapes, strict=True)))
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -68,7 +72,7 @@ def extract(
         calls = [(entry, sets, least, folder) for entry in entries]
         done = dict(workers.run(_measure, calls, "Measuring"))
         measured = [done[at] for at in range(len(entries))]
-        least = Shape(*map(min, zip(*(each.shape for each in measured), strict=True)))
+        least = Shape.least([each.shape for each in measured])
         if fitted == {key: _fitted(features, least) for key, features in wanted.items()}:
             return fitted, measured
 
@@ -83,7 +87,7 @@ def _fitted(features: FeatureSet, shape: Shape) -> FeatureSet | str:
 def _measure(entry: Entry, sets: list[FeatureSet], assumed: Shape, folder: Path) -> Measured:
     recording = entry.load()
     shape, digest = Shape.of(recording), cache.samples_digest(recording)
-    least = Shape(*map(min, zip(shape, assumed, strict=True)))
+    least = Shape.least([shape, assumed])
     measurements = {
         repr(features): cache.measure(features, recording, entry.nameplate, digest, folder)
         for features in sets

@@ -4,14 +4,14 @@ import itertools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 import sklearn
 from scipy.special import softmax
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
@@ -24,6 +24,9 @@ from sideband.training.estimators import Columns
 from sideband.training.recipe import hint
 from sideband.training.scores import Judged, class_weights
 from sideband.training.space import CLASSIFIERS, FEATURES, Candidate, Part
+
+_MOST_KEPT_BYTES = 250_000
+_MOST_KEPT_RESULTS = 16
 
 _threads = cache(ThreadpoolController)
 
@@ -41,14 +44,14 @@ def steady() -> Iterator[None]:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`steps` are named, and leave out the samplers."""
+    """`steps` leave out the samplers."""
 
-    steps: list[tuple[str, Any]]
+    steps: tuple[Any, ...]
     classifier: Any
 
     @property
     def pipeline(self) -> Pipeline:
-        return Pipeline([*self.steps, (CLASSIFIERS, self.classifier)])
+        return make_pipeline(*self.steps, self.classifier)
 
     @property
     def has_proba(self) -> bool:
@@ -56,7 +59,7 @@ class Fitted:
 
     def scores(self, rows: np.ndarray) -> list[np.ndarray]:
         """Each row's probabilities; or else its vote, and its margins squeezed to sum to 1."""
-        for _, step in self.steps:
+        for step in self.steps:
             rows = step.transform(rows)
         if self.has_proba:
             return [self.classifier.predict_proba(rows)]
@@ -79,24 +82,57 @@ def column_positions(features: FeatureSet, wanted: str | list[str]) -> list[int]
     return [at for at, name in enumerate(names) if name in chosen]
 
 
-def fit(
-    candidate: Candidate,
-    features: FeatureSet,
-    rows: np.ndarray,
-    labels: np.ndarray,
-    balance: bool,
-    seed: int,
-    healthy: int | str | None = None,
-) -> Fitted:
-    """With `balance`, each class weighs the same, in classifiers that take weights or priors."""
-    steps = []
-    for slot, part in candidate.items():
-        step = None if slot == CLASSIFIERS else _step(slot, part, features, seed, healthy)
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows to learn from, after some `steps`. `healthy` is one of the `labels`, or None."""
+
+    features: FeatureSet
+    values: np.ndarray
+    labels: np.ndarray
+    healthy: int | str | None
+    steps: tuple[Any, ...] = ()
+    _next: dict[tuple[str, int], "Rows"] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, corpus: Corpus, table: Table, recordings: np.ndarray) -> "Rows":
+        """Their labels are indices into the corpus's classes."""
+        values, owners = table.rows(recordings)
+        return cls(table.features, values, corpus.labels[owners], corpus.healthy)
+
+    @property
+    def small(self) -> bool:
+        """Cheaper to keep than to make again."""
+        return self.values.nbytes <= _MOST_KEPT_BYTES
+
+    def through(self, slot: str, part: Part, seed: int) -> "Rows":
+        """After one more step. Small results are kept, for candidates that begin the same way."""
+        if kept := self._next.get((part.key, seed)):
+            return kept
+        if slot != FEATURES:
+            step = registry.build(part, seed, self.healthy)
+        elif (wanted := part.settings.get("columns", "all")) != "all":
+            step = Columns(column_positions(self.features, wanted))
+        else:
+            step = None
+        if step is None:
+            return self
         if hasattr(step, "fit_resample"):
-            rows, labels = step.fit_resample(rows, labels)
-        elif step is not None:
-            rows = step.fit_transform(rows, labels)
-            steps.append((f"step {len(steps) + 1}", step))
+            values, labels = step.fit_resample(self.values, self.labels)
+            after = replace(self, values=values, labels=labels)
+        else:
+            values = step.fit_transform(self.values, self.labels)
+            after = replace(self, values=values, steps=(*self.steps, step))
+        if after.small and len(self._next) < _MOST_KEPT_RESULTS:
+            self._next[part.key, seed] = after
+        return after
+
+
+def fit(candidate: Candidate, learned: Rows, balance: bool, seed: int) -> Fitted:
+    """With `balance`, each class weighs the same, in classifiers that take weights or priors."""
+    for slot, part in candidate.items():
+        if slot != CLASSIFIERS:
+            learned = learned.through(slot, part, seed)
+    rows, labels = learned.values, learned.labels
     classifier = registry.build(candidate[CLASSIFIERS], seed)
     count = len(np.unique(labels))
     if widths := getattr(classifier, "hidden_layer_sizes", None):
@@ -109,31 +145,13 @@ def fit(
     elif balance and has_fit_parameter(classifier, "sample_weight"):
         weights["sample_weight"] = class_weights(labels) * len(labels)
     classifier.fit(rows, labels, **weights)
-    return Fitted(steps, classifier)
-
-
-def _step(slot: str, part: Part, features: FeatureSet, seed: int, healthy: Any) -> Any:
-    if slot != FEATURES:
-        return registry.build(part, seed, healthy)
-    wanted = part.settings.get("columns", "all")
-    return None if wanted == "all" else Columns(column_positions(features, wanted))
+    return Fitted(learned.steps, classifier)
 
 
 def table_of(corpus: Corpus, candidate: Candidate) -> Table:
     if candidate[FEATURES].key not in corpus.tables:
         raise Unsuitable(f"these recordings give no {candidate[FEATURES]}")
     return corpus.tables[candidate[FEATURES].key]
-
-
-def fit_on(
-    corpus: Corpus, candidate: Candidate, recordings: np.ndarray, balance: bool, seed: int
-) -> Fitted:
-    """Fit on some recordings. The classifier's classes are indices into the corpus's."""
-    table = table_of(corpus, candidate)
-    rows, owners = table.rows(recordings)
-    return fit(
-        candidate, table.features, rows, corpus.labels[owners], balance, seed, corpus.healthy
-    )
 
 
 def judge(

@@ -38,6 +38,14 @@ def _tpe(space: Space, search: Search, seed: int) -> Proposals:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(n_startup_trials=search.random_trials, seed=seed)
     study = optuna.create_study(sampler=sampler)
+    starts: dict[str, Any] = {}
+
+    def start(name: str, dimension: Dimension) -> Any:
+        starts[name] = 0 if isinstance(dimension, Choice) else dimension.start
+        return dimension.start
+
+    space.draw(start)
+    study.enqueue_trial(starts)
     for _ in range(search.trials):
         trial = study.ask()
         study.tell(trial, (yield space.draw(partial(_suggest, trial))))

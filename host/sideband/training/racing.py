@@ -12,7 +12,7 @@ from sklearn.utils._param_validation import InvalidParameterError
 from sideband.errors import InputError
 from sideband.model import Envelope
 from sideband.training import fitting
-from sideband.training.corpus import Corpus
+from sideband.training.corpus import Corpus, Table
 from sideband.training.groups import Split
 from sideband.training.proposals import proposals
 from sideband.training.recipe import Search
@@ -47,7 +47,7 @@ def counting(failures: Counter[str]) -> Iterator[None]:
 
 
 class Race:
-    """A trial meets the leader on the leader's worst folds first, and ends once it is behind.
+    """A trial meets the leader fold by fold, and ends once it is behind.
 
     It also ends where its loss so far leaves it no way to win by the margin.
     """
@@ -58,11 +58,13 @@ class Race:
         self.corpus, self.splits, self.search, self.seed = corpus, splits, search, seed
         self.failures = failures
         self.trials: list[Trial] = []
+        self._rows: dict[tuple[Table, int], fitting.Rows] = {}
         self._leader: Trial | None = None
         self._leader_losses = np.zeros(len(splits))
         tested = np.concatenate([test for _, test in splits])
         self._weights = np.zeros(len(corpus.labels))
-        self._weights[tested] = class_weights(corpus.labels[tested])
+        even = search.balance or search.score == "balanced_accuracy"
+        self._weights[tested] = class_weights(corpus.labels[tested]) if even else 1 / len(tested)
         # Counted in recordings of the rarest class: so small a lead is as likely luck as not.
         self._margin = search.margin * self._weights.max()
 
@@ -97,10 +99,13 @@ class Race:
 
     def _try(self, candidate: Candidate, hopeless: float) -> Trial:
         losses, leader = np.zeros(len(self.splits)), self._leader_losses
-        order = np.argsort(-leader, kind="stable")
+        # Errors tie at zero on easy folds, so they start at the leader's worst. Log loss starts at
+        # its most typical, since the worst would favour candidates that only hedge.
+        by_errors = self.search.score == "balanced_accuracy"
+        order = np.argsort(-leader if by_errors else abs(leader - leader.mean()), kind="stable")
         with counting(self.failures):
             for done, fold in enumerate(order, 1):
-                losses[fold] = self._loss(candidate, *self.splits[fold])
+                losses[fold] = self._loss(candidate, fold)
                 to_beat = leader[order[:done]].sum() if self._leader else math.inf
                 if done < len(order) and losses.sum() >= min(hopeless, to_beat + _ROUNDING):
                     guess = losses.sum() * (leader.sum() / to_beat if to_beat else len(order))
@@ -111,9 +116,12 @@ class Race:
             return trial
         return Trial(candidate, math.inf, False)
 
-    def _loss(self, candidate: Candidate, train: np.ndarray, test: np.ndarray) -> float:
-        fitted = fitting.fit_on(self.corpus, candidate, train, self.search.balance, self.seed)
-        table = fitting.table_of(self.corpus, candidate)
+    def _loss(self, candidate: Candidate, fold: int) -> float:
+        table, (train, test) = fitting.table_of(self.corpus, candidate), self.splits[fold]
+        rows = self._rows.get((table, fold)) or fitting.Rows.of(self.corpus, table, train)
+        if rows.small:
+            self._rows[table, fold] = rows
+        fitted = fitting.fit(candidate, rows, self.search.balance, self.seed)
         # The envelope is the same for every candidate, and would only hide how they differ.
         judged = fitting.judge(self.corpus, table, fitted, test, Envelope())
         if self.search.score == "balanced_accuracy":

@@ -4,7 +4,7 @@ import json
 import pickle
 import time
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from sideband.model import MAX_MODEL_FLASH_BYTES, Envelope, Model
 from sideband.model.firmware import classifier as compile_for_board
 from sideband.training import fitting, groups, proposals
 from sideband.training.corpus import Corpus
-from sideband.training.fitting import Fitted
+from sideband.training.fitting import Fitted, Rows
 from sideband.training.instructions import count_instructions
 from sideband.training.racing import Race, Trial, counting
 from sideband.training.recipe import Recipe
@@ -24,7 +24,10 @@ from sideband.training.scores import Judged, class_weights
 from sideband.training.space import Candidate, Part, Space
 
 # Building a model to measure it takes about a second, so only this many are tried for size.
-_MOST_BUILDS = 8
+_MOST_BUILDS = 5
+
+# A trial, its fitted pipeline, and its cost.
+_Chosen = tuple[Trial, Fitted, dict[str, Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,22 +119,22 @@ def _rank(task: Task, failures: Counter[str]) -> tuple[list[Trial], list[Trial]]
     return [Trial(candidate, 0, False) for candidate in untried], []
 
 
-def _first_that_fits(
-    task: Task, ranking: list[Trial], failures: Counter[str]
-) -> tuple[Trial, Fitted, dict[str, Any]] | None:
+def _first_that_fits(task: Task, ranking: list[Trial], failures: Counter[str]) -> _Chosen | None:
     """The best candidate that the board can hold, or else the best; fitted, and with its cost."""
-    too_large = []
+    too_large: list[_Chosen] = []
+    unsupported: list[_Chosen] = []
     for trial in ranking:
         with counting(failures):
             started, balance = time.perf_counter(), task.recipe.search.balance
-            fitted = fitting.fit_on(task.corpus, trial.candidate, task.train, balance, task.seed)
+            rows = Rows.of(task.corpus, fitting.table_of(task.corpus, trial.candidate), task.train)
+            fitted = fitting.fit(trial.candidate, rows, balance, task.seed)
             cost = {"fit_s": time.perf_counter() - started} | _size(task, trial.candidate, fitted)
             if "refusal" not in cost or task.space.rival:
                 return trial, fitted, cost
-            too_large.append((trial, fitted, cost))
+            (unsupported if "unsupported" in cost else too_large).append((trial, fitted, cost))
         if len(too_large) == _MOST_BUILDS:
             break
-    return too_large[0] if too_large else None
+    return next(iter(too_large + unsupported), None)
 
 
 def _size(task: Task, candidate: Candidate, fitted: Fitted) -> dict[str, Any]:
@@ -141,6 +144,9 @@ def _size(task: Task, candidate: Candidate, fitted: Fitted) -> dict[str, Any]:
         return {}
     try:
         graph = lower(fitted.pipeline)
+    except InputError as error:
+        return {"refusal": str(error).partition(". ")[0], "unsupported": True}
+    try:
         if outer and len(pickle.dumps(graph)) < MAX_MODEL_FLASH_BYTES / 2:
             return {}
         table = fitting.table_of(task.corpus, candidate)
@@ -154,16 +160,13 @@ def _size(task: Task, candidate: Candidate, fitted: Fitted) -> dict[str, Any]:
 
 def _row_wise(task: Task, candidate: Candidate) -> dict[str, float]:
     """The papers' score: rows shuffled into folds, whichever recording they came from."""
-    table, seed = fitting.table_of(task.corpus, candidate), task.seed
-    rows, owners = table.rows(task.train)
-    labels, balance = task.corpus.labels[owners], task.recipe.search.balance
+    every = Rows.of(task.corpus, fitting.table_of(task.corpus, candidate), task.train)
+    rows, labels, seed = every.values, every.labels, task.seed
     count = min(task.recipe.validation.row_wise_folds, np.bincount(labels).max())
     right = np.zeros(len(rows), bool)
     for train, test in StratifiedKFold(count, shuffle=True, random_state=seed).split(rows, labels):
-        learned = rows[train], labels[train]
-        fitted = fitting.fit(
-            candidate, table.features, *learned, balance, seed, task.corpus.healthy
-        )
+        learned = replace(every, values=rows[train], labels=labels[train])
+        fitted = fitting.fit(candidate, learned, task.recipe.search.balance, seed)
         predicted = fitted.classifier.classes_[fitted.scores(rows[test])[0].argmax(axis=1)]
         right[test] = predicted == labels[test]
     balanced = class_weights(labels)[right].sum().round(12)

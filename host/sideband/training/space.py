@@ -26,12 +26,12 @@ class Choice:
         return self.values[0]
 
     def random(self, rng: np.random.Generator) -> Any:
-        return self.values[rng.integers(len(self.values))]
+        return self.values[int(rng.integers(len(self.values)))]
 
 
 @dataclass(frozen=True)
 class Range:
-    """From `low` to `high`, both included. `start` is what a random search tries first.
+    """From `low` to `high`, both included. `start` is what a search tries first.
 
     With `lengths`, the setting is a list of such values, such as the widths of layers.
     """
