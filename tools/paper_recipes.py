@@ -1,6 +1,6 @@
 """Each paper's recipe, on the measured data that suits it and on a simulated stand-in for its rig.
 
-    python tools/paper_recipes.py OUT [--data ../shared/data] [--only low-load ...]
+    python tools/paper_recipes.py OUT [--data ../shared/data] [--only "low-load-*" ...]
 
 OUT keeps the simulated data sets and each study, and a second run goes on from what is there.
 This prints the figures of docs/papers.md.
@@ -10,6 +10,7 @@ import argparse
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +108,23 @@ def by_ratio(run: Run) -> list[str]:
     return lines
 
 
-FIGURES: dict[str, Callable[[Run], list[str]]] = {"imbalanced": by_ratio}
+def with_costs(run: Run) -> list[str]:
+    lines = []
+    for line, each in zip(by_contender(run), run.contenders, strict=True):
+        started = time.process_time()
+        run.fit(each)
+        fit_ms = 1000 * (time.process_time() - started)
+        lines.append(f"{line}, training {fit_ms:.0f} ms, " + _on_the_board(each.final.cost))
+    return lines
+
+
+def _on_the_board(cost: dict[str, Any]) -> str:
+    return (
+        cost.get("refusal") or f"{cost.get('instructions')} instructions, {cost['flash_bytes']} B"
+    )
+
+
+FIGURES: dict[str, Callable[[Run], list[str]]] = {"low-load": with_costs, "imbalanced": by_ratio}
 
 
 def summary(experiment: Experiment, run: Run) -> str:
@@ -125,11 +142,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--only", nargs="+", default=[""], help="the start of a study's name")
+    parser.add_argument("--only", nargs="+", default=["*"], help="studies' names, or patterns")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     for experiment in EXPERIMENTS:
-        if f"{experiment.recipe}-{experiment.name}".startswith(tuple(options.only)):
+        if any(fnmatch(f"{experiment.recipe}-{experiment.name}", each) for each in options.only):
             run = study(experiment, options.data, options.out, options.jobs)
             print(summary(experiment, run), flush=True)
 

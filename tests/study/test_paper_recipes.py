@@ -9,9 +9,12 @@ from scipy.stats import spearmanr
 from sklearn.datasets import make_classification
 
 import paper_recipes
+import sideband
+from sideband import simulator
 from sideband.compiler import compile_model, lower
 from sideband.device.virtual import process
 from sideband.model import load_model
+from sideband.recordings import append_recording
 from sideband.training import cache, fitting, load_recipe, samplers
 from sideband.training.instructions import count_instructions
 from sideband.training.space import Part
@@ -46,7 +49,9 @@ def test_the_twelve_classifiers_fit_fewer_rows_than_features_and_compile(tmp_pat
     assert len(recipe.contenders) == 12
     for space in recipe.contenders.values():
         with fitting.steady():
-            fitted = fitting.fit(next(space.grid()), None, rows, labels, False, 0)
+            fitted = fitting.fit(
+                next(space.grid()), fitting.Rows(None, rows, labels, None), False, 0
+            )
         assert np.array_equal(lower(fitted.pipeline).predict(rows), fitted.pipeline.predict(rows))
 
 
@@ -78,7 +83,9 @@ def test_low_load_on_its_simulated_rig(tmp_path):
 
 def test_without_the_emulator_the_cost_says_what_to_install(monkeypatch):
     rows, labels = make_classification(20, 4, random_state=0)
-    fitted = fitting.fit({"classifiers": Part("tree")}, None, rows, labels, False, 0)
+    fitted = fitting.fit(
+        {"classifiers": Part("tree")}, fitting.Rows(None, rows, labels, None), False, 0
+    )
     monkeypatch.setattr(process, "find_spec", lambda name: None)
     bench = sys.modules["sideband.device.virtual.bench"]
     monkeypatch.setattr(bench, "_shared_process", bench._shared_process.__wrapped__)
@@ -110,3 +117,33 @@ def test_imbalanced_on_measured_broken_bars(measured, tmp_path, monkeypatch):
     assert table(study, "ranking-sampler")[-1]["sampler"] == "no sampler"
     heaviest = {row["feature"] for row in table(study, "feature-weights")[:2]}
     assert heaviest == {"lower_sideband_db", "upper_sideband_db"}
+
+
+EVERY_SECTION = """
+sections = [
+    "class_means", "confusions", "correlation", "embedding", "feature_weights", "imbalance",
+    "ranking",
+]
+features = "sidebands"
+classifiers = "naive_bayes"
+"""
+COMPARED = """
+compare = ["../how many", "a/b"]
+[steps]
+"../how many" = ["none", { kind = "imbalance", ratio = 100, rival = true }]
+"a/b" = [{ kind = "mwmote", name = "_$x$" }, { kind = "pca", n_components = 99, rival = true }, "smote"]
+"""
+
+
+@pytest.mark.parametrize("more", ["", COMPARED], ids=["one contender", "some that fail"])
+def test_every_section_takes_the_least_data_and_any_names(tmp_path, more):
+    for at, label in enumerate(["_<b>", "=1+1"] * 2):
+        recording = simulator.record(simulator.random_scenario(0).again(seed=at), seconds=0.5)
+        append_recording(
+            tmp_path / "data", replace(recording, samples=recording.samples[:1]), label
+        )
+    (tmp_path / "all.toml").write_text(EVERY_SECTION + more, encoding="utf-8")
+    sideband.study(tmp_path / "data", tmp_path / "out", recipe=tmp_path / "all.toml", jobs=1)
+    assert "_<b>" not in (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert len(table(tmp_path / "out", "imbalance")) == (4 if more else 1)
+    assert (tmp_path / "out" / "tables" / "ranking-a-b.csv").exists() == bool(more)

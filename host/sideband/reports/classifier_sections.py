@@ -52,9 +52,10 @@ def confusions(run: Run) -> Section:
     """A confusion matrix for each contender, the best first."""
     classes = run.corpus.classes
     ranked = sorted(run.contenders, key=lambda each: -each.judged.balanced_accuracy)
-    size_in = (3.05, 2.8) if len(classes) <= _MOST_CLASSES_IN_A_SMALL_MATRIX else (4.6, 4.2)
+    size_in = (3.05, 2.9) if len(classes) <= _MOST_CLASSES_IN_A_SMALL_MATRIX else (4.6, 4.2)
     plots = [
-        confusion_plot(each.judged, classes, each.name, size_in) for each in ranked[:_MOST_MATRICES]
+        confusion_plot(each.judged, classes, "", size_in, each.name)
+        for each in ranked[:_MOST_MATRICES]
     ]
     rows = [
         [each.name, truth, *counts]

@@ -53,8 +53,8 @@ def correlation(run: Run) -> Section | None:
         axes.hist(values.clip(-1, 1), bins=40, range=(-1, 1))
         axes.set(xlabel="correlation", ylabel="pairs")
     text = (
-        f"Of {len(all_names):,} features, {len(varying):,} vary and {len(names):,} are shown. Half "
-        f"of their pairs correlate by less than {np.median(np.abs(values)):.2f}, and "
+        f"{len(names):,} of the {len(all_names):,} features are shown. Half of their "
+        f"pairs correlate by less than {np.median(np.abs(values)):.2f}, and "
         f"{np.count_nonzero(np.abs(values) > 0.9):,} of {len(values):,} by more than 0.9."
     )
     closest = np.argsort(-np.abs(values).round(9), kind="stable")[:_PAIRS]
@@ -77,7 +77,7 @@ def embedding(run: Run) -> Section | None:
         f"{len(shown):,} standardised rows, with {neighbours} neighbours each, from two sides."
     )
     with plot(caption, 9.4, 4.2) as drawn:
-        for place, azimuth in enumerate((-60, 30), 1):
+        for place, azimuth in enumerate((-60, 120), 1):
             axes = drawn.figure.add_subplot(1, 2, place, projection="3d", azim=azimuth)
             marks = [
                 axes.plot(*points[labels[shown] == at].T, "o^sD"[at % 4], ms=4, alpha=0.7)[0]

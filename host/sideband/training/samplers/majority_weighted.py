@@ -6,12 +6,15 @@ import numpy as np
 from numpy.random import RandomState
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
+from sklearn.utils import gen_batches
 
 from sideband.training.samplers.base import SMOTE, between, nearest, safe_levels
 
 _BORDER_NEIGHBOURS = 3
 _MOST_CLOSENESS = 5
 _CLUSTER_SPACINGS = 3
+
+_BATCH_ROWS = 256
 
 
 class MWMOTE(SMOTE):
@@ -41,8 +44,11 @@ class MWMOTE(SMOTE):
 def selection_weights(rows: np.ndarray, inside: np.ndarray, sound: np.ndarray) -> np.ndarray:
     """What the foreign rows on the border give to each of the `sound` rows of the class."""
     border = np.unique(nearest(rows, sound, np.flatnonzero(~inside), _BORDER_NEIGHBOURS))
-    distances = cdist(rows[border], rows[sound]) / rows.shape[1]
-    closeness = 1 / distances.clip(1 / _MOST_CLOSENESS)
-    far_half = np.argsort(distances, axis=1, kind="stable")[:, inside.sum() // 2 :]
-    np.put_along_axis(closeness, far_half, 0, axis=1)
-    return (closeness**2 / closeness.sum(axis=1, keepdims=True)).sum(axis=0)
+    weights = np.zeros(len(sound))
+    for batch in gen_batches(len(border), _BATCH_ROWS):
+        distances = cdist(rows[border[batch]], rows[sound]) / rows.shape[1]
+        closeness = 1 / distances.clip(1 / _MOST_CLOSENESS)
+        far_half = np.argsort(distances, axis=1, kind="stable")[:, inside.sum() // 2 :]
+        np.put_along_axis(closeness, far_half, 0, axis=1)
+        weights += (closeness**2 / closeness.sum(axis=1, keepdims=True)).sum(axis=0)
+    return weights
