@@ -131,7 +131,9 @@ COMPARED = """
 compare = ["../how many", "a/b"]
 [steps]
 "../how many" = ["none", { kind = "imbalance", ratio = 100, rival = true }]
-"a/b" = [{ kind = "mwmote", name = "_$x$" }, { kind = "pca", n_components = 99, rival = true }, "smote"]
+"a/b" = [
+    { kind = "mwmote", name = "_$x$" }, { kind = "pca", n_components = 99, rival = true }, "smote"
+]
 """
 
 
