@@ -76,7 +76,7 @@ def demodulate(amps: np.ndarray, record: Record) -> Demodulated | None:
         return None
     length = nearest(cycles * k.NARROW_HZ / carrier_hz)
 
-    mixed = 2 * amps * np.exp(-2j * np.pi * carrier_hz / k.NARROW_HZ * np.arange(amps.shape[1]))
+    mixed = amps * (2 * _turning(-carrier_hz, amps.shape[1]))
     weights = _wiring(mixed[:, : len(window)] @ window, record)
     if record.reversed_channel:
         mixed[int(record.reversed_channel) - 1] *= -1
@@ -90,8 +90,21 @@ def demodulate(amps: np.ndarray, record: Record) -> Demodulated | None:
     record.rms_ratio = math.sqrt(power.max() / power.min())
     record.supply_share = (np.abs(phases) ** 2).sum(axis=0).mean() / 2 / power.mean()
 
-    baseband = np.convolve(weights @ mixed, BASEBAND_FILTER, "valid")[:: k.BASEBAND_STEP]
-    return Demodulated(carrier_hz, length, phases, weights, baseband)
+    return Demodulated(carrier_hz, length, phases, weights, _baseband(weights @ mixed))
+
+
+def _turning(hz: float, count: int) -> np.ndarray:
+    """A unit phasor at each sample, from two short tables: exponentials are slow."""
+    steps = 2j * np.pi * hz / k.NARROW_HZ * np.arange(side := math.isqrt(count) + 1)
+    return np.outer(np.exp(steps * side), np.exp(steps)).ravel()[:count]
+
+
+def _baseband(positive: np.ndarray) -> np.ndarray:
+    """Filtered only where it is kept."""
+    if len(positive) < k.BASEBAND_TAPS:
+        return positive[:0]
+    spans = np.lib.stride_tricks.sliding_window_view(positive, k.BASEBAND_TAPS)
+    return np.vecdot(BASEBAND_FILTER.astype(complex), spans[:: k.BASEBAND_STEP])
 
 
 _FAVOUR_FIRST = np.array([4.0, 2.0, 1.0])  # among equal channels, rounding must not choose

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,8 +20,11 @@ def nearest(value: float) -> int:
     return math.floor(value + 0.5)
 
 
+@lru_cache(maxsize=16)
 def hann(length: int) -> np.ndarray:
-    return 0.5 - 0.5 * np.cos(2 * np.pi * (np.arange(length) + 0.5) / length)
+    window = 0.5 - 0.5 * np.cos(2 * np.pi * (np.arange(length) + 0.5) / length)
+    window.flags.writeable = False
+    return window
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sideband import progress
 from sideband.analysis import Reason
@@ -102,9 +103,10 @@ def diagnose(
             for record in _baseline_records(_pieces(each, window_s, reading), nameplate)
         ]
         pieces = _tracked(_pieces(source, window_s, reading))
-        return trend.windows_of(
-            _or_unfit(recordings.diagnose(p, nameplate, rpm, records, learned) for p in pieces)
-        )
+        found = (recordings.diagnose(p, nameplate, rpm, records, learned) for p in pieces)
+        # The products are small, and idle BLAS threads would spin on the cores that read the file.
+        with threadpool_limits(1, "blas"):
+            return trend.windows_of(_or_unfit(found))
 
     windows = judged(WINDOW_S)
     short = sum(w.diagnosis.findings["rotor"].code == "too_short_for_slip" for w in windows)

@@ -56,12 +56,12 @@ class Condition:
     @classmethod
     def of_recording(cls, recording: Recording) -> "Condition":
         """Of samples whose instrument is not known, so that only their shape can show clipping."""
-        samples = recording.samples
-        rms = np.where(np.ptp(samples, axis=1), samples.std(axis=1), 0.0)
+        channels = [_rms_and_clipping(each, recording.rate_hz) for each in recording.samples]
+        rms = np.array([rms for rms, _ in channels])
         return cls(
             tuple(rms.tolist()),
             bool(not rms.any() or (recording.unit == "A" and rms.max() < _STOPPED_AMPS)),
-            any(_has_flat_top(side, recording.rate_hz) for side in (*samples, *-samples)),
+            any(clipped for _, clipped in channels),
             recording.source in ("adc", "virtual"),
         )
 
@@ -84,21 +84,35 @@ def _longest_crest(depth: float) -> float:
     return max(1.4 * depth**0.25 / math.pi, 0.02)
 
 
-def _has_flat_top(samples: np.ndarray, rate_hz: float) -> bool:
-    """Whether the signal rests at its top for longer than harmonics and rounding can explain."""
-    top = samples.max()
-    amplitude = (top - samples.min()) / 2
+def _rms_and_clipping(samples: np.ndarray, rate_hz: float) -> tuple[float, bool]:
+    low, high = samples.min(), samples.max()
+    if low == high:
+        return 0.0, False
+    centred = samples - samples.mean(dtype=float)
+    amplitude = (high - low) / 2
+    clipped = any(
+        _rests(samples, rate_hz, *side) for side in ((high, amplitude), (low, -amplitude))
+    )
+    return math.sqrt(centred @ centred / len(samples)), clipped
+
+
+def _rests(samples: np.ndarray, rate_hz: float, crest: float, amplitude: float) -> bool:
+    """Whether the signal rests at a crest for longer than harmonics and rounding can explain.
+
+    `amplitude` is negative for the lower crest.
+    """
+    reaches = np.greater_equal if amplitude > 0 else np.less_equal
     stretches = max(int(len(samples) / rate_hz / _STRETCH_S), 1)
     for depth in _FLAT_DEPTHS:
-        near = samples >= top - depth * amplitude
+        near = reaches(samples, crest - depth * amplitude)
         # Two samples may straddle the crest of any wave; three in a row cannot.
         resting = near[:-1] & near[1:]
-        if not amplitude or np.count_nonzero(resting[:-1] & near[2:]) < CLIPPED_BLOCKS:
+        if np.count_nonzero(resting[:-1] & near[2:]) < CLIPPED_BLOCKS:
             return False
         length = len(resting) // stretches
-        share = max(np.count_nonzero(resting[at * length :][:length]) for at in range(stretches))
+        share = max(map(np.count_nonzero, resting[: stretches * length].reshape(stretches, -1)))
         if share / length > _longest_crest(depth):
-            step = np.diff(np.unique(samples)).min() / amplitude
+            step = np.diff(np.unique(samples)).min() / abs(amplitude)
             if share / length > _longest_crest(depth + step):
                 return True
     return False

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from sideband.recordings.recording import Recording
 _PASS_BAND = 0.92  # of half the lower rate
 _MARGIN = 128  # samples at the lower rate, by which each end is continued
 _ORDER = 32
+_STRIDE = 16  # samples predicted at once; far more would magnify rounding
+_MEANS = 16  # moving means in a row, before thinning: what folds back is 150 dB down
+_MAX_THINNING = 64
 _SUPPLY_HZ = (3.0, 500.0)
 _SUPPLY_SHARE = 0.4  # of the power
 
@@ -33,23 +37,55 @@ def resample(recording: Recording, rate_hz: float, continued: bool = True) -> Re
         raise InputError(f"{recording.name} at {rate_hz:g} Hz {error}") from None
     margin = min(math.ceil(_MARGIN / min(ratio, 1)), 4 * length)
     size, new_size = _transform_sizes(length + 2 * margin, ratio)
-    mean = recording.samples.mean(axis=1, keepdims=True)
-    samples = recording.samples - mean
+    samples = recording.samples
+    mean = samples.mean(axis=1, keepdims=True)
     ends = np.zeros((2 * channels, margin))
     if continued:
         known = max(2048, 4 * margin)
-        ends = _continuation(np.vstack([samples[:, -known:], samples[:, :known][:, ::-1]]), margin)
+        recent = np.vstack([samples[:, -known:] - mean, samples[:, :known][:, ::-1] - mean])
+        ends = _continuation(recent, margin)
         ends *= np.sin(np.linspace(np.pi, 0, margin).clip(max=np.pi / 2)) ** 2
-    place = np.arange(min(size, new_size) // 2 + 1) / (min(size, new_size) / 2)
-    gain = np.sin(np.pi / 2 * ((1 - place) / (1 - _PASS_BAND)).clip(max=1)) ** 2 * new_size / size
+    # Thinning to twice the new rate is far cheaper than transforming every sample.
+    steps = range(2, min(size // (2 * new_size), _MAX_THINNING) + 1)
+    step = max((each for each in steps if size % (each * _MEANS) == 0), default=1)
+    gain = _gain(size, new_size, step)
     result = np.empty((channels, max(1, round(length * ratio))))
+    ring = np.zeros(size)
     for at in range(channels):
-        ring = np.zeros(size)
-        ring[:length], ring[length : length + margin] = samples[at], ends[at]
-        ring[-margin:] = ends[channels + at, ::-1]
-        spectrum = np.fft.rfft(ring)[: len(gain)] * gain
+        np.subtract(samples[at], mean[at], out=ring[:length])
+        ring[length : length + margin], ring[-margin:] = ends[at], ends[channels + at, ::-1]
+        spectrum = np.fft.rfft(_thinned(ring, step) if step > 1 else ring)[: len(gain)] * gain
         result[at] = np.fft.irfft(spectrum, new_size)[: result.shape[1]] + mean[at]
     return replace(recording, samples=result, rate_hz=rate_hz)
+
+
+@lru_cache(maxsize=2)
+def _gain(size: int, new_size: int, step: int) -> np.ndarray:
+    """Of each bin that is kept. It undoes the droop and the lead of `_thinned`."""
+    bins = np.arange(min(size, new_size) // 2 + 1)
+    place = bins / (min(size, new_size) / 2)
+    gain = np.sin(np.pi / 2 * ((1 - place) / (1 - _PASS_BAND)).clip(max=1)) ** 2 * new_size / size
+    if step == 1:
+        return gain
+    turns = bins / size
+    one_mean = np.sinc(step * turns) / np.sinc(turns) * np.exp(1j * np.pi * (step - 1) * turns)
+    return gain * step / one_mean**_MEANS
+
+
+def _thinned(ring: np.ndarray, step: int) -> np.ndarray:
+    """Every `step`th sample of a ring, after moving means of that length."""
+    rows, (own, following) = ring.reshape(-1, _MEANS * step), _thinning_weights(step)
+    return (rows @ own + np.roll(rows @ following, -1, axis=0)).ravel()
+
+
+@lru_cache
+def _thinning_weights(step: int) -> np.ndarray:
+    """What a row of samples adds to its own outputs, and to those of the row before."""
+    taps = reduce(np.convolve, [np.full(step, 1 / step)] * _MEANS)
+    weights = np.zeros((2 * _MEANS * step, _MEANS))
+    for at in range(_MEANS):
+        weights[at * step : at * step + len(taps), at] = taps
+    return weights.reshape(2, -1, _MEANS)
 
 
 def _transform_sizes(least: int, ratio: float) -> tuple[int, int]:
@@ -65,27 +101,33 @@ def _transform_sizes(least: int, ratio: float) -> tuple[int, int]:
 
 
 def _continuation(recent: np.ndarray, count: int) -> np.ndarray:
-    """What would follow each row, by Burg's predictor, which cannot run away."""
+    """What would follow each row."""
     order = min(_ORDER, recent.shape[1] // 2)
-    forward, backward = recent, recent
-    taps = np.zeros((len(recent), order + 1))
-    taps[:, 0] = 1
-    floor = 1e-14 * (recent**2).sum(axis=1) + 1e-300  # keeps rounding errors out of the fit
+    weights = _predictor(recent, order)
+    ahead = np.tile(np.eye(order + _STRIDE, order), (len(recent), 1, 1))
+    for at in range(_STRIDE):
+        ahead[:, order + at] = np.vecmat(weights, ahead[:, at : at + order])
+    values = np.pad(recent[:, recent.shape[1] - order :], ((0, 0), (0, count + _STRIDE)))
+    for at in range(order, order + count, _STRIDE):
+        values[:, at : at + _STRIDE] = np.matvec(ahead[:, order:], values[:, at - order : at])
+    return values[:, order : order + count]
+
+
+def _predictor(recent: np.ndarray, order: int) -> np.ndarray:
+    """Each row's weights for its last samples, by Burg's method, which cannot run away."""
+    rows = len(recent)
+    taps = np.tile(np.eye(1, order + 1), (rows, 1))
+    floor = 1e-14 * np.vecdot(recent, recent) + 1e-300  # keeps rounding errors out of the fit
+    errors = np.hstack([recent, recent])  # forward, then backward
+    lattice = np.ones((rows, 2, 2))
     for at in range(1, order + 1):
-        forward, backward = forward[:, 1:], backward[:, :-1]
-        power = _dots(forward, forward) + _dots(backward, backward) + floor
-        reflection = (-2 * _dots(forward, backward) / power)[:, None]
-        forward, backward = forward + reflection * backward, backward + reflection * forward
-        taps[:, : at + 1] += reflection * taps[:, at::-1]
-    values = np.pad(recent[:, recent.shape[1] - order :], ((0, 0), (0, count)))
-    weights = -taps[:, :0:-1]
-    for at in range(count):
-        values[:, order + at] = _dots(values[:, at : order + at], weights)
-    return values[:, order:]
-
-
-def _dots(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", first, second)
+        errors = errors[:, 1:-1]
+        pair = errors.reshape(rows, 2, -1)
+        reflection = -2 * np.vecdot(pair[:, 0], pair[:, 1]) / (np.vecdot(errors, errors) + floor)
+        lattice[:, 0, 1] = lattice[:, 1, 0] = reflection
+        errors = (lattice @ pair).reshape(rows, -1)
+        taps[:, : at + 1] += reflection[:, None] * taps[:, at::-1]
+    return -taps[:, :0:-1]
 
 
 def spectrum(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
