@@ -32,7 +32,7 @@ def race(errors, thorough=False, **settings):
 
     slots = {"features": [Option("peaks", "")]}
     slots["classifiers"] = [Option("any", "", {"name": Choice(list(errors))})]
-    corpus = Corpus({}, ["a", "b"], np.arange(12) % 2, None)
+    corpus = Corpus({}, ["a", "b"], np.arange(12) % 2, None, [])
     ranking = Scripted(corpus, THREE_FOLDS, Search(**settings), 0, Counter()).ranking(
         Space(slots), thorough
     )

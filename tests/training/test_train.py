@@ -94,6 +94,17 @@ def test_a_held_out_current_beyond_the_envelope_is_unknown_and_wrong(train, plan
     assert (card["unknown"], card["balanced_accuracy"]) == (1, 0.9)
 
 
+def test_a_held_out_motor_without_the_ratings_that_were_learned_is_unknown(
+    train, recipe, fill, current, tmp_path
+):
+    fill(tmp_path, columns=lambda label, k: {"rated_rpm": 1750, "rated_amps": 2, "poles": 4})
+    append_recording(tmp_path, current(50, 100), "healthy")
+    text = (
+        "features = { kind = 'measures', columns = ['load', 'thd'] }\nclassifiers = 'naive_bayes'"
+    )
+    assert train(tmp_path, recipe=recipe(text)).card["unknown"] == 1
+
+
 def test_noise_is_named_and_scored_as_wrong(train, plant):
     path = append_recording(plant, noise(0), "healthy", motor="off")
     card = train(plant).card

@@ -12,7 +12,9 @@ from sideband.analysis import Reason
 from sideband.errors import InputError
 from sideband.features import FeatureSet, Measurement, to_settings
 from sideband.model import UNKNOWN, Envelope
+from sideband.model.needs import Needs
 from sideband.model.verdict import explain
+from sideband.nameplate import Nameplate
 from sideband.recordings import Dataset, Entry
 from sideband.recordings.manifest import column_name
 from sideband.training import cache
@@ -68,11 +70,17 @@ class Corpus:
     classes: list[str]
     labels: np.ndarray
     groups: Groups
+    nameplates: list[Nameplate]
     healthy: int | None = None
 
     @property
     def everything(self) -> np.ndarray:
         return np.arange(len(self.labels))
+
+    def needs(self, table: Table, used: Sequence[int], recordings: np.ndarray) -> Needs:
+        """What a model that learned these columns of these recordings must be given again."""
+        nameplates = [self.nameplates[at] for at in recordings]
+        return Needs.learned_from(table.features, used, table.rows(recordings)[0], nameplates)
 
     def describe(self, candidate: Candidate) -> str:
         """A candidate in words, with the window that these recordings allowed it."""
@@ -164,7 +172,7 @@ def load_corpus(
         cache.digest(about, settings, classes[labels].tolist(), groups.column, groups.of.tolist()),
         notes + _shape_notes(files, measured),
     )
-    return Corpus(tables, classes.tolist(), labels, groups), origin
+    return Corpus(tables, classes.tolist(), labels, groups, [e.nameplate for e in entries]), origin
 
 
 def _grouping_columns(

@@ -11,7 +11,7 @@ import numpy as np
 
 from sideband.compiler import lower
 from sideband.errors import InputError
-from sideband.model import Model, Needs
+from sideband.model import Model
 from sideband.model.model import HEALTHY_NAMES
 from sideband.recordings import Dataset
 from sideband.training import cache, fitting, groups, scores
@@ -102,8 +102,7 @@ class Run:
         table = fitting.table_of(self.corpus, contender.candidate)
         envelope = table.envelope(self.corpus.everything)
         graph = lower(self.fit(contender).pipeline)
-        nameplates = [entry.nameplate for entry in self.origin.entries]
-        needs = Needs.learned_from(table.features, graph.used_features, table.rows()[0], nameplates)
+        needs = self.corpus.needs(table, graph.used_features, self.corpus.everything)
         return Model(table.features, graph, envelope, {}, self.healthy, needs=needs)
 
 

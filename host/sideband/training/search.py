@@ -1,21 +1,24 @@
 """One search: choose a candidate in inner folds, then judge recordings that took no part."""
 
+import contextlib
 import json
 import pickle
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
+from sideband.analysis import Reason
 from sideband.compiler import lower
 from sideband.errors import InputError
 from sideband.model import MAX_MODEL_FLASH_BYTES, Envelope, Model
 from sideband.model.firmware import classifier as compile_for_board
 from sideband.training import fitting, groups, proposals
-from sideband.training.corpus import Corpus
+from sideband.training.corpus import Corpus, Table
 from sideband.training.fitting import Fitted, Rows
 from sideband.training.instructions import count_instructions
 from sideband.training.racing import Race, Trial, counting
@@ -92,7 +95,7 @@ def search(task: Task) -> Found:
             with counting(failures):
                 row_wise = _row_wise(task, trial.candidate)
         else:
-            table = fitting.table_of(task.corpus, trial.candidate)
+            table = _as_the_model_would_check(task, task.test, trial.candidate, fitted)
             envelope, started = table.envelope(task.train), time.perf_counter()
             with counting(failures):
                 judged = fitting.judge(task.corpus, table, fitted, task.test, envelope)
@@ -156,6 +159,26 @@ def _size(task: Task, candidate: Candidate, fitted: Fitted) -> dict[str, Any]:
         return {"refusal": str(error)}
     size = {"flash_bytes": compiled.flash_bytes, "ram_bytes": compiled.ram_bytes}
     return size | (count_instructions(compiled, table.rows()[0]) if shown and not outer else {})
+
+
+def _as_the_model_would_check(
+    task: Task, test: np.ndarray, candidate: Candidate, fitted: Fitted
+) -> Table:
+    """The table, with the held-out windows marked that lack a rating or a measure that it needs."""
+    corpus, table = task.corpus, fitting.table_of(task.corpus, candidate)
+    used: Sequence[int] = range(len(table.features.names))
+    if not table.features.unmeasured and not table.features.reads_ratings(used):
+        return table
+    with contextlib.suppress(InputError):
+        used = lower(fitted.pipeline).used_features
+    needs, measurements = corpus.needs(table, used, task.train), list(table.measurements)
+    for at in test:
+        unrated = needs.lacks_ratings(corpus.nameplates[at])
+        measurements[at] = [
+            replace(m, reason=Reason.NOT_MEASURED) if unrated or needs.lacks_measures(m.rows) else m
+            for m in measurements[at]
+        ]
+    return Table(table.features, measurements)
 
 
 def _row_wise(task: Task, candidate: Candidate) -> dict[str, float]:
