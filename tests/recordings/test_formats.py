@@ -13,6 +13,7 @@ import pytest
 import scipy.io
 import soundfile
 import xlsxwriter
+import xlwt
 
 from sideband.errors import InputError
 from sideband.recordings import Recording, limits, read_recording, write_recording
@@ -40,6 +41,38 @@ def workbook(path, x, times=TIMES, sheets=("Run",)):
             sheet.write_row(2, 1, ["Time", *NAMES])
             for at, column in enumerate([times, *x]):
                 sheet.write_column(3, 1 + at, column)
+
+
+def old_workbook(path, x):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Run")
+    for row, cells in enumerate([["t", *NAMES], *np.c_[TIMES, x.T].tolist()]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(path)
+
+
+def open_document(path, x):
+    def row(cells, attributes):
+        cells = (f"<table:table-cell {attributes.format(cell)}/>" for cell in cells)
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    rows = row(["t", *NAMES], 'office:value-type="string" office:string-value="{}"')
+    for cells in np.c_[TIMES, x.T]:
+        rows += row(cells, 'office:value-type="float" office:value="{}"')
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table")
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Run">{rows}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
 
 
 def hdf5(path, x):
@@ -76,6 +109,8 @@ WRITERS = {
     "a.csv.gz": lambda path, x: path.write_bytes(gzip.compress(as_csv(x))),
     "a.zip": lambda path, x: zipped(path, as_csv(x)),
     "a.xlsx": workbook,
+    "a.xls": old_workbook,
+    "a.ods": open_document,
     "text.xls": lambda path, x: path.write_bytes(as_csv(x)),
     "dates.xlsx": lambda path, x: workbook(path, x, stamps()),
     "a.WAV": lambda path, x: soundfile.write(path, x.T, 1000, "DOUBLE"),
@@ -137,6 +172,21 @@ def test_noise_is_refused_in_any_format(suffix, tmp_path):
     path.write_bytes(np.random.default_rng(1).bytes(5000))
     with pytest.raises(InputError, match="noise"):
         read_recording(path, 1000)
+
+
+def test_flac_gives_fractions_of_full_scale(tmp_path, currents):
+    soundfile.write(tmp_path / "a.flac", currents().T / 4, 1000, "PCM_24")
+    recording = read_recording(tmp_path / "a.flac", scale=4)
+    assert recording.rate_hz == 1000
+    np.testing.assert_allclose(recording.samples, currents(), atol=1e-6)
+
+
+def test_column_numbers_in_a_sheet_are_no_sample(tmp_path, currents):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for column, samples in enumerate(currents()):
+            sheet.write_column(0, column, [column, *samples])
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.xlsx", 1000).samples, currents())
 
 
 def test_variables_and_sheets_are_listed_and_chosen(tmp_path, currents):

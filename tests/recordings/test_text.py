@@ -11,6 +11,7 @@ from sideband.recordings.formats import text
 
 ABC = "{a:.5f},{b:.5f},{c:.5f}"
 TABS = ABC.replace(",", "\t")
+MILLI = "{ma},{mb},{mc}"
 TIMED = "{t:.3f}," + ABC
 
 
@@ -99,6 +100,32 @@ LAYOUTS = {
     "numbered channels, no units": ("x-axis,1,2,3", "{t:+.6E}," + ABC),
     "title": ("Pump 7, 12 March 2024\n\n,Stator,,\ntime,ia,ib,ic", TIMED),
     "long preamble": ("".join(f"Setting {n},{n}.5\n" for n in range(900)) + "t,a,b,c", TIMED),
+    "settings one cell wider than the table": (
+        '"INTERVAL",1E-03\n"HORZ_UNITS","S"\n"VERT_UNITS","S","mA","mA","mA"\n'
+        '"SIGNAL","X-Axis","ACH 1","ACH 2","ACH 3"\n"DATA"',
+        "{t}," + MILLI,
+    ),
+    "wider settings, no times": (
+        '"TraceName","CH1","CH2","CH3"\n"HUnit","s","s","s"\n"VUnit","mA","mA","mA"\n'
+        '"HResolution",1E-03,1E-03,1E-03\n"Date","2024/03/01","2024/03/01","2024/03/01"',
+        MILLI,
+    ),
+    "numeric settings just above": ("fs,1000\nName,CH1,CH2,CH3\nMax,2.1,2.1,2.1", "," + ABC),
+    "measurements above": (
+        "Units:(mA)\n,CH1,CH2,CH3\nPeriod:,16 ms,17 ms,16 ms\nTime interval:,1.00mS,1.00mS,1.00mS",
+        "{n}," + MILLI,
+    ),
+    "one unit for all, no times": ("fs,1000\nUnit,mA\nia,ib,ic", MILLI),
+    "a unit for each in one cell": (
+        "Vertical Units,CH1:V CH2:A CH3:A CH4:A\nSecond,CH1,CH2,CH3,CH4",
+        "{t},{v}," + ABC,
+    ),
+    "units above the names": ("s,mA,mA,mA\nt,Ia,Ib,Ic", "{t}," + MILLI),
+    "units joined to the names": ("timeMs,IamA,IbmA,IcmA", "{ms:.1f}," + MILLI),
+    "units in every row": ("t,Ia,Ib,Ic", "{t:.3f} s,{ma:.2f} mA,{mb:.2f} mA,{mc:.2f} mA"),
+    "names in every row": ("fs=1000", "V:{v:.1f},Ic:{c:.5f},Ia:{a:.5f},Ib:{b:.5f}"),
+    "names and units in every row": ("fs = 1000", "Ia = {ma} mA Ib = {mb} mA Ic = {mc} mA"),
+    "the interval's unit apart": ("Sample interval: 1\nTime unit: ms\nia,ib,ic", ABC),
     "lvm": (
         "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\n\nChannels\t3\t\t\n"
         "Samples\t1500\t1500\t1500\nY_Unit_Label\tAmps\tAmps\tAmps\nX0\t0\t0\t0\n"
@@ -262,6 +289,55 @@ def test_empty_rows_without_times_are_a_gap(saved, currents):
     lines = table("ia,ib,ic", ABC, currents())
     with pytest.raises(InputError, match="line 801: a gap of 5 empty rows"):
         read_recording(saved(lines[:800] + [",,"] * 5 + lines[805:]), 1000)
+
+
+@pytest.mark.parametrize(("row", "empty"), [(ABC, ",,"), ("{a}", ""), ("{a}", '""')])
+def test_a_lost_sample_is_not_joined_up(row, empty, saved, currents):
+    with pytest.raises(TimingError, match="line 801 is empty"):
+        read_recording(saved(changed(801, [empty])(table("", row, currents()))), 1000)
+
+
+def test_spacing_without_times_is_passed_over(saved, currents):
+    lines = table("ia,ib,ic", ABC, currents())
+    recording = read_recording(saved([*lines[:800], "", *lines[800:]]), 1000)
+    np.testing.assert_array_equal(recording.samples, currents())
+    recording = read_recording(saved("\n\n".join(table("ia", "{a}", currents()))), 1000)
+    np.testing.assert_array_equal(recording.samples, currents()[:1])
+
+
+@pytest.mark.parametrize("empty", ["", '""'])
+def test_an_empty_first_cell_is_told(empty, saved, currents, caplog):
+    recording = read_recording(saved(["ia", empty, *table("", "{a}", currents())]), 1000)
+    np.testing.assert_array_equal(recording.samples, currents()[:1])
+    assert "line 2 is empty" in caplog.text
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("counts", [False, True])
+def test_column_numbers_are_no_sample(channels, counts, saved, currents):
+    samples = currents()[:channels, 1:]
+    samples = (samples * 500 + 2048).astype(int) if counts else samples
+    lines = [",".join(map(str, row)) for row in [range(channels), *samples.T]]
+    np.testing.assert_array_equal(read_recording(saved(lines), 1000).samples, samples)
+
+
+def test_a_wave_that_starts_at_a_bare_zero_keeps_it(saved):
+    samples = np.sin(0.377 * np.arange(500)).round(5)
+    recording = read_recording(saved([f"{value:g}" for value in samples]), 1000)
+    np.testing.assert_array_equal(recording.samples, [samples])
+
+
+@pytest.mark.parametrize(("first", "row"), [("1500", "{a}"), ("883,-1.9,1.2", ABC)])
+def test_a_stray_first_row_is_left_out_and_told(first, row, saved, currents, caplog):
+    samples = read_recording(saved(table(first, row, currents())), 1000).samples
+    np.testing.assert_array_equal(samples, currents()[: row.count("{")])
+    assert "left out line 1," in caplog.text
+
+
+@pytest.mark.parametrize("head", ["Time,VoltA,AmpA", "Time,Vin,Iout", "t,V_phaseA,I_phaseA"])
+def test_a_voltage_is_known_however_its_name_is_joined(head, saved, currents):
+    recording = read_recording(saved(table(head, "{t},{v},{a}", currents())))
+    np.testing.assert_array_equal(recording.samples, currents()[:1])
 
 
 def test_the_rate_is_needed_and_must_not_contradict_the_times(saved, currents):

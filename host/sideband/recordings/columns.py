@@ -20,12 +20,12 @@ _INDEX = re.compile(
     r"\b(index|idx|samples?|sequence|seq|no|nr|number|row|scan|counter|frame|unnamed)\b|^#$"
 )
 _CURRENT = re.compile(
-    r"\b(i ?(l ?)?[abcuvwrsty123]?|\w*current\w*|curr?|\w*strom|courant|corriente|corrente)\b"
-    r"|电流|ток"
+    r"\b(i ?(l ?|s ?|ph(ase)? ?)?[abcuvwrsty123]?|i[abc]s|i(out|load|motor)|\w*current\w*|curr?"
+    r"|amps?|\w*strom|courant|corriente|corrente)\b|电流|ток"
 )
 _VOLTAGE = re.compile(
-    r"\b([uv] ?(l ?)?([abcuvwrsty123]{1,2}n?|[nx]|dc|bus)|\w*voltage\w*|\w*spannung|tension)\b"
-    r"|^[uv]$|电压|напряжение"
+    r"\b([uv] ?(l ?|ph(ase)? ?)?([abcuvwrsty123]{1,2}n?|[nx]|dc|bus)|v ?(in|supply|line|mains)"
+    r"|\w*voltage\w*|volts? ?[abc123]|\w*spannung|tension)\b|^[uv]$|电压|напряжение"
 )
 _NOT_A_PHASE = re.compile(
     r"\b(i ?[ng0e]|3i0|neutral|ground|earth|residual|rms|avg|mean|angle|temp\w*|speed|rpm|torque"
@@ -83,7 +83,7 @@ def listing(columns: Sequence[Column]) -> str:
 
 
 def _words(column: Column) -> str:
-    return re.sub(r"[_\-.]+", " ", plain(column.name))
+    return re.sub(r"[_\-.]+", " ", plain(re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", column.name)))
 
 
 def _base_unit(column: Column) -> str:

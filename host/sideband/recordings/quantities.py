@@ -22,9 +22,13 @@ _INTERVAL = re.compile(
     r"(sampl(e|ing)|time|x|horizontal|wf)(interval|period|step|inc(r(ement)?)?)"
     r"|t?interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time"
 )
-_RATE = re.compile(r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)|rate|fs|sr|abtastrate")
+_RATE = re.compile(
+    r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)|samplespersec(ond)?|rate|fs|sr|abtastrate"
+)
+_TIME_UNIT = re.compile(r"(time|hor(z|izontal)|[hx])units?:?")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
+_JOINED = re.compile(r"(.*[a-z\d])(mA|mV|Ms|Us|Sec|Millis|Micros)")
 
 
 def plain(text: str) -> str:
@@ -63,6 +67,8 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
             sibling = {"a": "b", "v": "w", "s": "r"}.get(letter)
             if sibling not in endings and (letter != "a" or not plain(found[1]).startswith("cha")):
                 name, unit = found[1], found[3]
+        elif found := _JOINED.fullmatch(heading):
+            name, unit = found.groups()
         elif len(heading) > 1 and parse_unit(heading) and plain(heading) not in ("ua", "uv", "us"):
             unit = heading
         parts.append((name, unit))
@@ -77,15 +83,20 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
 def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:
     """The rate that named values give, such as ("Sample Interval", "2 ms") or ("fs", "1000")."""
     rates: dict[str, float] = {}
+    pairs = list(pairs)
+    time_units = [text for name, text in pairs if _TIME_UNIT.fullmatch(key(name))]
+    usual = {"s": next(filter(parse_unit, time_units), "s"), "Hz": "Hz"}
     for heading, text in pairs:
         heading, text = heading[:MAX_CELL_LENGTH], text[:MAX_CELL_LENGTH]
         name, named_unit = split_units([heading.strip(" #%:=\t")])[0]
         name = re.sub(r"\W", "", key(name))
         base = "s" if _INTERVAL.fullmatch(name) else "Hz" if _RATE.fullmatch(name) else None
-        found = re.fullmatch(rf"({NUMBER})\s*(\D*)", text.strip()) if base else None
+        found = (
+            re.fullmatch(rf"(\d+(?:\s\d{{3}})+|{NUMBER})\s*(\D*)", text.strip()) if base else None
+        )
         if base is None or found is None:
             continue
-        unit = parse_unit(found[2] or named_unit or base)
+        unit = parse_unit(found[2] or named_unit or usual[base])
         if unit is None or unit[0] != base:
             continue
         value = to_float(found[1], grouped=base == "Hz" and unit[1] == 1) * unit[1]

@@ -25,6 +25,6 @@ class Recording:
 
     def windows(self, window_s: float) -> list["Recording"]:
         """Cut into whole windows that do not overlap."""
-        length = round(window_s * self.rate_hz)
+        length = max(1, round(window_s * self.rate_hz))
         starts = range(0, self.samples.shape[1] - length + 1, length)
         return [replace(self, samples=self.samples[:, at : at + length]) for at in starts]

@@ -7,14 +7,23 @@ from itertools import pairwise
 from sideband.errors import InputError
 from sideband.recordings.formats._layout import SPACES, Layout, kind_of, split
 from sideband.recordings.limits import MAX_CELL_LENGTH
-from sideband.recordings.quantities import key, parse_unit, split_units, stated_rate_hz
+from sideband.recordings.quantities import (
+    NUMBER,
+    key,
+    parse_unit,
+    split_units,
+    stated_rate_hz,
+    to_float,
+)
 from sideband.recordings.table import Column
 
 SOURCE_KEY = "sideband source"
 
 _SIDE_ROWS = 40  # some scopes write their settings beside the first samples
 _HEADING_ROWS = 12
-_UNIT_KEY = re.compile(r"(vertical|horizontal|time|[xyvh])?units?(label)?:?|xdimension")
+_MEASUREMENT = re.compile(r"[-+]?\d+(?:[.,]\d+ ?| )[^\W\d]{1,3}")  # 20.0ms; 1A may be a name
+_UNIT_KEY = re.compile(r"(vert(ical)?|hor(z|izontal)|time|[xyvh])?units?(label)?:?|xdimension")
+_NAMES_KEY = re.compile(r"(signal|trace|ch(annel)?|source)(name)?s?:?|names?:?|title:?")
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Headings:
 def read_headings(lines: list[str], layout: Layout) -> Headings:
     above = [_cells(line, layout) for line in lines[: layout.start]]
     above = [cells for cells in above if any(cells)]
-    names, units = _names_and_units(above, layout)
+    names, units = _names_and_units(_aligned(above, layout), layout)
     beside = [split(line, layout.separator) for line in lines[layout.start :][:_SIDE_ROWS]]
     settings = _settings(lines[: layout.start], above, beside, layout)
     named = names + [""] * (len(layout.kinds) - len(names))
@@ -38,20 +47,47 @@ def read_headings(lines: list[str], layout: Layout) -> Headings:
         kind = layout.kinds[at : at + 1] or "-"
         if kind in "nc" or name:
             unit = _cell(units, at).strip("()[]- ") or unit
+            if kind == "n":
+                name, unit = _named_in_each_row(layout, at, name, unit)
             columns.append(Column(at + 1, name, unit, clock=kind == "c"))
             if kind == "n":
                 columns[-1].resolution = _resolution([cells[at] for cells in layout.sample])
         elif kind == "t":
             _check_no_samples_in([cells[at] for cells in layout.sample], at)
-    _add_stated_units(columns, above + beside, layout)
+    _add_stated_units(columns, above, beside, layout)
 
     source = next((value for name, value in settings if key(name) == key(SOURCE_KEY)), "file")
     return Headings(columns, len(named), names, stated_rate_hz(settings), source)
 
 
+def _aligned(above: list[list[str]], layout: Layout) -> list[list[str]]:
+    """Some loggers start each row of settings with its name, and give the table no such column."""
+    wider = [cells for cells in above if sum(map(bool, cells)) == len(layout.kinds) + 1]
+    if not any(_NAMES_KEY.fullmatch(key(cells[0])) for cells in wider):
+        return above
+    return [
+        cells[1:] if cells in wider else cells
+        for cells in above
+        if cells not in wider or _NAMES_KEY.fullmatch(key(cells[0]))
+    ]
+
+
+def _named_in_each_row(layout: Layout, at: int, name: str, unit: str) -> tuple[str, str]:
+    """A column's name and unit, where every row repeats them, as in `Current = 512 mA`."""
+
+    def constant(at: int) -> str:
+        texts = {_cell(cells, at) for cells in layout.sample} if at >= 0 else set()
+        return texts.pop() if len(texts) == 1 and layout.kinds[at : at + 1] == "t" else ""
+
+    label = constant(at - 1)
+    if label.endswith((":", "=")) and not name:
+        name, unit = split_units([label[:-1] or constant(at - 2)])[0]
+    return name, unit or (constant(at + 1) if parse_unit(constant(at + 1)) else "")
+
+
 def _check_no_samples_in(texts: list[str], at: int) -> None:
     """Passing over such a column would lose a phase."""
-    found = [re.search(r"(?:^|[ :=])-?\d+[.,]\d+ ?\w{0,2}$", text) for text in texts]
+    found = [re.search(r"(?:^|[ :=,;])-?\d+[.,]\d+ ?\w{0,2}$", text) for text in texts]
     if all(found) and len({match[0] for match in found if match}) > 4:
         raise InputError(
             f"column {at + 1} mixes text with numbers, as in {texts[0]!r}: "
@@ -77,13 +113,15 @@ def _names_and_units(above: list[list[str]], layout: Layout) -> tuple[list[str],
     """The nearest row that names the columns, and any row of units under it."""
     numeric = layout.numeric
     units: list[str] = []
-    for cells in reversed(above[-_HEADING_ROWS:]):
+    for higher, cells in reversed(list(pairwise([[], *above]))[-_HEADING_ROWS:]):
         own = [cell for at in numeric if (cell := _cell(cells, at))]
         if len(own) < max(1, len(numeric) - 1) and not (own and all(map(_is_unit, own))):
             continue
         if layout.separator == SPACES and len(cells) != len(layout.kinds):
             continue
-        if 0 not in numeric and _UNIT_KEY.fullmatch(key(cells[0])):
+        if _UNIT_KEY.fullmatch(key(cells[0])) and (0 not in numeric or len(numeric) == 1):
+            continue
+        if len(own) > 1 and all(_MEASUREMENT.fullmatch(cell) for cell in own[1:]):
             continue
         if not units and _are_units(own):
             units = cells
@@ -92,7 +130,10 @@ def _names_and_units(above: list[list[str]], layout: Layout) -> tuple[list[str],
         complete = len(own) == len(numeric) or not _cell(cells, numeric[0])
         alike = len(own) > 1 and len(set(own)) == 1  # a setting that the channels share
         if complete and not alike and (numbered or kind_of(own[-1]) == "t"):
-            return cells, units
+            over = [_cell(higher, at) for at in numeric]
+            return cells, units or (
+                higher if all(map(parse_unit, over)) and _are_units(over) else []
+            )
     return units, units if _are_units([cell for cell in units if len(cell) > 1]) else []
 
 
@@ -138,21 +179,43 @@ def _settings(
     return pairs
 
 
-def _add_stated_units(columns: list[Column], rows: list[list[str]], layout: Layout) -> None:
-    """Use rows such as `Vertical Units,V`. Unless it says, the first column is taken as time."""
+def _climbs(column: Column, beside: list[list[str]], layout: Layout) -> bool:
+    """Whether it counts time or samples, both in the first rows and further down."""
+    for rows in (beside, layout.sample):
+        cells = [
+            cell for row in rows if re.fullmatch(NUMBER, cell := _cell(row, column.number - 1))
+        ]
+        values = [to_float(cell) for cell in cells]
+        if values != sorted(values):
+            return False
+    return len(set(values)) > 1
+
+
+def _add_stated_units(
+    columns: list[Column], above: list[list[str]], beside: list[list[str]], layout: Layout
+) -> None:
+    """Use rows such as `Vertical Units,V`, `Units,CH1:V CH2:A` and `Unit: mA`."""
     numeric = [column for column in columns if column.number - 1 in layout.numeric]
-    for cells in rows:
-        name = key(cells[0])
-        if not _UNIT_KEY.fullmatch(name):
+    counters = [c for c in numeric if c.clock or re.match("time|xvalue", key(c.name))]
+    if numeric[0] not in counters and _climbs(numeric[0], beside, layout):
+        counters.append(numeric[0])
+    for cells in above + beside:
+        first, *rest = re.split("[:=]", cells[0], maxsplit=1)
+        if not _UNIT_KEY.fullmatch(name := key(first)):
             continue
-        units = [cell.rpartition(":")[2] for cell in cells[1:] if kind_of(cell) == "t"]
+        units = [
+            unit.strip("()[] ")
+            for cell in rest + cells[1:]
+            if kind_of(cell) == "t"
+            for unit in re.findall(r":(\S+)", cell) or [cell]
+        ]
         along_time = re.match("h|x|time", name)
-        targets = [c for c in numeric if not re.match("time|xvalue", key(c.name))]
-        if (len(targets) == len(numeric) > 1 and layout.kinds[0] != "-") or not numeric[0].name:
-            targets = numeric[len(numeric) > 1 :]
+        targets = [column for column in numeric if column not in counters]
         if along_time:
-            targets = [column for column in numeric if column not in targets]
+            targets = counters
             units = ["s" if key(unit) == "time" else unit for unit in units[:1]]
+        elif len(units) == len(numeric) and len(set(units)) > 1:
+            targets = numeric
         if len(set(units)) == 1:
             units = units[:1] * len(targets)
         if len(units) == len(targets):

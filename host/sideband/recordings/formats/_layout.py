@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sideband.errors import InputError
+from sideband.recordings.formats._first_row import is_stray, numbers_the_columns
 from sideband.recordings.limits import MAX_CELL_LENGTH, check_columns
 from sideband.recordings.quantities import NUMBER, plain
 
@@ -24,6 +25,7 @@ _CLOCK = re.compile(
 _DAMAGED = re.compile(r"|#.*[!?]|#?n/?a|null|none|-+|\S* ?[-+]?\d*[.,]\d+ ?\S*", re.I)
 _SAMPLE_LINES = 24
 _STEADY_LINES = 8
+_WAVE_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Layout:
     separator: str
     kinds: str
     start: int  # the first line of samples
+    after_stray: bool  # the line above looks like a sample, but cannot be one
     decimal_comma: bool
     quoted: bool
     sample: list[list[str]]
@@ -88,7 +91,7 @@ def find_layout(lines: list[str]) -> Layout:
     return Layout(
         separator,
         kinds,
-        _first_row(lines, separator, kinds),
+        *_first_row(lines, separator, kinds),
         _decimal_comma(numbers),
         any('"' in line for line in sample),
         rows,
@@ -141,8 +144,11 @@ def _decimal_comma(numbers: list[str]) -> bool:
     return len(with_comma) > sum(cell.rfind(".") > cell.rfind(",") for cell in numbers)
 
 
-def _first_row(lines: list[str], separator: str, kinds: str) -> int:
-    """Find a steady run of rows, then go back over any damaged ones: they are not a preamble."""
+def _first_row(lines: list[str], separator: str, kinds: str) -> tuple[int, bool]:
+    """Find a steady run of rows, then go back over any damaged ones: they are not a preamble.
+
+    Also tells whether a stray row was left out above it.
+    """
     numeric = [at for at, kind in enumerate(kinds) if kind in "nc"]
 
     @cache
@@ -151,6 +157,8 @@ def _first_row(lines: list[str], separator: str, kinds: str) -> int:
         return [row[at] if at < len(row) else "" for at in numeric]
 
     def sound(line: int) -> bool:
+        if kinds.startswith("-n") and kind_of(split(lines[line], separator)[0]) == "t":
+            return False  # the first column is kept for the names of settings
         return all(
             kind_of(cell) == kinds[at] for at, cell in zip(numeric, cells(line), strict=True)
         )
@@ -175,11 +183,8 @@ def _first_row(lines: list[str], separator: str, kinds: str) -> int:
         wide = len(split(lines[line], separator)) > numeric[-1]
         if sound(line) or (wide and not named and any(cell.strip("-") for cell in cells(line))):
             start = line
-    return start + _numbers_the_columns(cells(start), cells(longest[-1]))
-
-
-def _numbers_the_columns(first: list[str], later: list[str]) -> bool:
-    """Whether the first row is a heading of 0, 1, 2, as pandas writes for an array."""
-    names = [cell for cell in first if cell]
-    counting = names in ([str(n + origin) for n in range(len(names))] for origin in (0, 1))
-    return counting and len(first) > 1 and not any(cell.lstrip("-").isdigit() for cell in later[1:])
+    following = [cells(line) for line in range(start + 1, len(lines))[:_WAVE_LINES] if sound(line)]
+    if numbers_the_columns(cells(start), following):
+        return start + 1, False
+    stray = sound(start) and is_stray(cells(start), following)
+    return start + stray, stray

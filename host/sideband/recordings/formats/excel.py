@@ -48,7 +48,9 @@ def _sheet(book: CalamineWorkbook, name: str) -> Table:
 def _text(cell: object) -> str:
     if type(cell) is date:
         return f"{cell} 00:00:00"  # a time stamp that fell on midnight
-    return " ".join(cell.replace('"', "").split()) if isinstance(cell, str) else str(cell)
+    if isinstance(cell, str):
+        return " ".join(cell.replace('"', "").split())
+    return str(cell).removesuffix(".0")
 
 
 def _check_size(path: Path) -> None:

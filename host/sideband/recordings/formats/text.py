@@ -16,7 +16,12 @@ from sideband.recordings.decoding import decode, is_ascii_based
 from sideband.recordings.formats._cells import parse
 from sideband.recordings.formats._headings import read_headings
 from sideband.recordings.formats._layout import find_layout, split
-from sideband.recordings.limits import MAX_EMPTY_LINES, MAX_LINE_BYTES, MAX_PREAMBLE_BYTES
+from sideband.recordings.limits import (
+    MAX_CELL_LENGTH,
+    MAX_EMPTY_LINES,
+    MAX_LINE_BYTES,
+    MAX_PREAMBLE_BYTES,
+)
 from sideband.recordings.table import (
     PREVIEW_ROWS,
     Column,
@@ -33,6 +38,9 @@ Opener = Callable[[], AbstractContextManager[Any]]
 _PIECE_BYTES = 1 << 22
 _PIECES_AHEAD = 3
 _FOOTER_LINES = 20
+_NAMED = r"[^\W\d]\w* ?[:=] ?[-+]?\d+(?:\.\d+)?(?:[,;\t ]+|$)"
+_WITH_UNIT = r"[-+]?\d+(?:\.\d+)? [^\W\d]{1,2}(?:[,;] ?|$)"
+_LABELLED = re.compile(f"(?:{_NAMED})+|(?:{_WITH_UNIT})+")
 
 
 def open_table(path: Path) -> Table:
@@ -61,12 +69,26 @@ class TextTable(Table):
         lines = lines[:-1] if more else lines
         if not lines or max(map(len, lines)) > MAX_LINE_BYTES:
             raise _line_too_long()
+        self._labelled = bool(_LABELLED.fullmatch(lines[len(lines) * 3 // 4][:MAX_CELL_LENGTH]))
+        if self._labelled:
+            lines = _spaced("\n".join(lines).encode()).decode().split("\n")
         self._layout = find_layout(lines)
+        self._blank = b' \t\r"\0\x1a' + self._layout.separator.encode()
         self._headings = read_headings(lines, self._layout)
         self._first_lines = lines[self._layout.start :][:PREVIEW_ROWS]
         self.columns, self.rate_hz = self._headings.columns, self._headings.rate_hz
         self.source = self._headings.source
         self.length = size_bytes / len(head) * len(lines)
+        self.remarks = list(self._left_out_above(lines))
+
+    def _left_out_above(self, lines: list[str]) -> Iterator[str]:
+        start = self._layout.start
+        if self._layout.after_stray:
+            yield f"left out {self._line} {start}, which lies too far from the rest to be a sample"
+        elif start > 1 and len(self._layout.kinds) == 1 and all(self._first_lines[:2]):
+            filled = [line for line in lines[:start] if line.strip('" \t')]
+            if filled and lines[start - 1] != filled[-1] and self.columns[0].name:
+                yield f"{self._line} {start} is empty: the samples are taken to start after it"
 
     def preview(self) -> list[np.ndarray]:
         return self._parse("\n".join(self._first_lines).rstrip().encode(), self.columns)[0]
@@ -75,6 +97,7 @@ class TextTable(Table):
         line = self._layout.start + 1
         previous = None  # the line of the latest sample
         empty = 0  # lines since then
+        cells: set[int] = set()  # lines that have cells, all empty
         for data, last, (values, long) in self._parsed(columns):
             sound = ~long
             for column in values:
@@ -84,28 +107,34 @@ class TextTable(Table):
             numbers: Sequence[int] | np.ndarray = range(line, line + len(sound))
             if not sound.all():
                 empty = int((~sound).sum()) + (0 if sound.any() else empty)
-                if empty > MAX_EMPTY_LINES:
-                    raise InputError(
-                        f"has over {MAX_EMPTY_LINES:,} lines of no samples: cut them out"
-                    )
+                _check_empty_lines(empty)
                 self._excuse(data, line, sound, values, columns, timed, last, note)
+                if not timed:
+                    cells = {at for at in cells if at == line - 1} | _with_cells(data, line, sound)
                 values, numbers = [column[sound] for column in values], line + np.flatnonzero(sound)
             line += len(sound)
             if len(numbers):
                 previous = numbers[0] - 1 if previous is None else previous
                 if not timed and numbers[-1] - previous > len(numbers):
-                    self._check_skipped(np.r_[previous, numbers], note)
+                    self._check_skipped(np.r_[previous, numbers], cells, note)
                 previous = numbers[-1]
                 yield Rows(values, self._naming(numbers))
 
-    def _check_skipped(self, numbers: np.ndarray, note: Note) -> None:
-        """With no times to tell, one empty line is taken for spacing, and more for a gap."""
+    def _check_skipped(self, numbers: np.ndarray, cells: set[int], note: Note) -> None:
+        """With no times to tell, an empty row is spacing only if it cannot be a lost sample."""
         skipped = np.diff(numbers) - 1
         place = f"{self._line} {numbers[skipped.argmax()] + 1}"
         if skipped.max() > 1:
             raise TimingError(
                 f"{place}: a gap of {skipped.max():,} empty rows. Keep one side of it"
             )
+        if not skipped[1:].all():  # else the file is double-spaced
+            for number in (numbers[:-1][skipped > 0] + 1).tolist():
+                if number in cells or len(self._layout.kinds) == 1:
+                    raise TimingError(
+                        f"{self._line} {number} is empty, and no times show whether a sample is "
+                        "missing there. Fill it in, or delete it if it is only spacing"
+                    )
         note(f"passed over {skipped.sum():,} empty {self._line}(s) between samples, from {place}")
 
     def _naming(self, numbers: Sequence[int] | np.ndarray) -> Where:
@@ -131,11 +160,21 @@ class TextTable(Table):
         for _ in range(self._layout.start):
             file.readline()
 
+        empty = 0
+
         def read() -> bytes:
+            nonlocal empty
             piece, rest = file.read(_PIECE_BYTES), file.readline(MAX_LINE_BYTES)
             if len(rest) == MAX_LINE_BYTES:
                 raise _line_too_long()
-            return (piece + rest).encode() if self._recode else piece + rest
+            piece = (piece + rest).encode() if self._recode else piece + rest
+            # Counted here as well, so that millions of them are refused before they are parsed.
+            blank = self._blank + b"\n"
+            end = piece[-256:] if piece[-256:].strip(blank) else piece  # stripping copies
+            filled = len(end.rstrip(blank))
+            empty = end.count(b"\n", filled) + (0 if filled else empty)
+            _check_empty_lines(empty - 1)
+            return _spaced(piece) if self._labelled else piece
 
         piece = read()
         while len(following := read()) > _PIECE_BYTES // 16:
@@ -165,8 +204,7 @@ class TextTable(Table):
         note: Note,
     ) -> None:
         """Return if every line that gave no sample is one that holds none; name any other."""
-        blank = b' \t\r"\0\x1a' + self._layout.separator.encode()
-        lines = data.split(b"\n")
+        blank, lines = self._blank, data.split(b"\n")
         unsound = np.flatnonzero(~sound)
         breaks = np.flatnonzero(np.diff(unsound) > 1)
         starts, ends = unsound[np.r_[0, breaks + 1]], unsound[np.r_[breaks, -1]] + 1
@@ -207,6 +245,21 @@ class TextTable(Table):
             f"{place} is ragged: it has {len(cells)} cells, and the table has {expected}. "
             "Mend it, or keep the rows on one side of it"
         )
+
+
+def _spaced(data: bytes) -> bytes:
+    """Rows such as `Ia:1.5,Ib:2` or `1.5 A,2 A`, with each name, number and unit in a cell."""
+    return data.translate(bytes.maketrans(b",;\t=", b"   :")).replace(b":", b": ")
+
+
+def _with_cells(data: bytes, first_line: int, sound: np.ndarray) -> set[int]:
+    lines = data.split(b"\n")
+    return {first_line + at for at in np.flatnonzero(~sound).tolist() if lines[at].strip(b" \r")}
+
+
+def _check_empty_lines(count: int) -> None:
+    if count > MAX_EMPTY_LINES:
+        raise InputError(f"has over {MAX_EMPTY_LINES:,} lines of no samples: cut them out")
 
 
 def _only_times(rows: list[list[str]]) -> bool:

@@ -1,0 +1,48 @@
+"""Whether a table's first row of numbers is a sample, judged by the rows that follow it."""
+
+import re
+
+import numpy as np
+
+from sideband.recordings.quantities import to_float
+
+_FEWEST_ROWS = 20
+
+
+def numbers_the_columns(first: list[str], following: list[list[str]]) -> bool:
+    """Whether it is a heading of 0, 1, 2, as pandas writes for an array."""
+    names = [cell for cell in first if cell]
+    origins = (0, 1) if len(first) > 1 else (0,)
+    if not following or names not in ([str(n + o) for n in range(len(names))] for o in origins):
+        return False
+    if len(first) > 1 and not any(cell.lstrip("-").isdigit() for cell in following[-1][1:]):
+        return True
+    # A program that writes 2.50, 2.0 or more digits than a spreadsheet writes no bare 0.
+    if any(re.search(r"[.,]\d*0$|[1-9]\d{15}", cells[-1]) for cells in following):
+        return True
+    return any(map(_breaks_the_wave, _columns(first, following)))
+
+
+def is_stray(first: list[str], following: list[list[str]]) -> bool:
+    """Whether it lies far from all the rest, as a count of points or half a serial line does."""
+    return any(
+        0 < 3 * np.ptp(values[1:]) < abs(values[0] - values[1]) and len(np.unique(values)) > 8
+        for values in _columns(first, following)
+    )
+
+
+def _columns(first: list[str], following: list[list[str]]) -> list[np.ndarray]:
+    columns = []
+    for cells in zip(first, *following, strict=True) if len(following) >= _FEWEST_ROWS else ():
+        try:
+            columns.append(np.array([to_float(cell) for cell in cells]))
+        except ValueError:
+            continue  # clock times, or an empty heading
+    return [values for values in columns if np.isfinite(values).all()]
+
+
+def _breaks_the_wave(values: np.ndarray) -> bool:
+    """Each sample of a sine wave follows from the next two. Does the first?"""
+    later = np.column_stack([values[1:-1], values[2:], np.ones(len(values) - 2)])
+    misses = np.abs(later @ np.linalg.lstsq(later[1:], values[1:-2])[0] - values[:-2])
+    return bool(misses[0] > 2 * misses[1:].max() + 1e-6 * np.ptp(values))
