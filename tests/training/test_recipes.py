@@ -1,9 +1,8 @@
 import pytest
 
 from sideband.errors import InputError
-from sideband.training import load_recipe
 from sideband.training.proposals import proposals
-from sideband.training.recipe import FOLDER, shipped
+from sideband.training.recipe import FOLDER, load_recipe, shipped
 
 BASE = 'features = "peaks"\nclassifiers = "lda"\n'
 RANDOM = 'features = "peaks"\nsearch.method = "random"\nclassifiers.kind = "svm"\n'
@@ -54,9 +53,10 @@ def test_a_misspelt_recipe_name_suggests_the_right_one():
         load_recipe("peak")
 
 
-def test_a_recipe_saved_on_windows_is_the_same_recipe(tmp_path):
-    text = (FOLDER / "peaks.toml").read_text("utf-8")
-    (tmp_path / "peaks.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_recipe_pasted_and_saved_on_windows_is_the_same_recipe(tmp_path, encoding):
+    text = (FOLDER / "peaks.toml").read_text("utf-8").replace(" = ", " =\N{NO-BREAK SPACE}")
+    (tmp_path / "peaks.toml").write_text(text, encoding=encoding, newline="\r\n")
     assert load_recipe(tmp_path / "peaks.toml") == load_recipe("peaks")
 
 

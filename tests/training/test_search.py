@@ -8,12 +8,11 @@ import sideband as api
 from sideband.errors import InputError
 from sideband.features import Peaks
 from sideband.recordings import append_recording, open_dataset
-from sideband.training import load_recipe
 from sideband.training.corpus import Corpus
 from sideband.training.estimators import Columns
 from sideband.training.fitting import column_positions
 from sideband.training.racing import Race
-from sideband.training.recipe import Search
+from sideband.training.recipe import Search, load_recipe
 from sideband.training.sensors import suited_to
 from sideband.training.space import Choice, Option, Space
 

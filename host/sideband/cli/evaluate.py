@@ -17,7 +17,7 @@ from sideband.cli.scoring import jobs_option, print_scores
 @json_option
 def command(reading: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Score a model on a data set."""
-    from sideband.training import evaluate
+    from sideband.training.evaluating import evaluate
 
     scores = evaluate(**options, **reading)
     if as_json:

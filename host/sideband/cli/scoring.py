@@ -63,7 +63,7 @@ def print_card(card: dict[str, Any]) -> None:
         for name, each in card["contenders"].items()
     ]
     click.echo()
-    header = ["", f"held out by {card['held_out']}", "rows shuffled (flatters)"]
+    header = ["", f"held out by {card['held_out']}", "row-wise, as in the papers"]
     print_table(header, rows)
     click.echo(f"\nChosen: {card['pipeline']}")
 

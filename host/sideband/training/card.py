@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sideband.training.corpus import LEARNED_FROM
 from sideband.training.engine import Contender, Run
 from sideband.training.groups import RECORDING
-
-# The digests of the recordings learned from, by which `evaluate` knows them again.
-LEARNED_FROM = "learned_from"
 
 
 def validation(run: Run) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from sideband.model import UNKNOWN, Envelope
 from sideband.model.needs import Needs
 from sideband.model.verdict import explain
 from sideband.nameplate import Nameplate
-from sideband.recordings import Dataset, Entry
+from sideband.recordings import Dataset, Entry, open_dataset
 from sideband.recordings.manifest import column_name
 from sideband.training import cache
 from sideband.training.extraction import Measured, extract
@@ -23,6 +24,8 @@ from sideband.training.groups import COLUMNS, RECORDING, Groups, choose_groups
 from sideband.training.recipe import hint
 from sideband.training.space import Candidate, Part
 
+# The card's key for the digests of its recordings, by which `evaluate` knows them again.
+LEARNED_FROM = "learned_from"
 _NOT_A_REAL_MOTOR = ("simulated", "virtual")
 _NAMED_IN_A_NOTE = 5
 
@@ -103,6 +106,10 @@ class Origin:
     samples: list[str]  # the digest of each recording
     digest: str
     notes: list[str]
+
+
+def opened(dataset: str | Path | Dataset, reading: dict[str, Any]) -> Dataset:
+    return dataset if isinstance(dataset, Dataset) else open_dataset(dataset, **reading)
 
 
 def column(dataset: Dataset, name: str) -> list[str]:

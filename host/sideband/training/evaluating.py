@@ -9,11 +9,9 @@ from sideband.errors import InputError
 from sideband.model import UNKNOWN, Model, Verdict, load_model
 from sideband.recordings import Dataset, Entry
 from sideband.training import cache, scores
-from sideband.training.card import LEARNED_FROM
-from sideband.training.corpus import file_names, labels_of, without_copies
+from sideband.training.corpus import LEARNED_FROM, file_names, labels_of, opened, without_copies
 from sideband.training.extraction import workers_for
 from sideband.training.groups import COLUMNS, Groups
-from sideband.training.jobs import opened
 
 
 def evaluate(

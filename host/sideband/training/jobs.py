@@ -10,9 +10,10 @@ from typing import Any
 
 from sideband.errors import InputError
 from sideband.model import Model, check_replaceable, load_model
-from sideband.recordings import Dataset, open_dataset
+from sideband.recordings import Dataset
 from sideband.training import cache, engine
 from sideband.training.card import card
+from sideband.training.corpus import opened
 from sideband.training.recipe import FOLDER, Recipe, load_recipe, shipped
 from sideband.training.workers import Workers
 
@@ -104,10 +105,6 @@ def study(
         cache.write_whole(out / TABLES / f"{table.name}.csv", table.csv())
     cache.write_whole(out / REPORT, report.page(run, model.card, sections).encode())
     return Study(model, run)
-
-
-def opened(dataset: str | Path | Dataset, reading: dict[str, Any]) -> Dataset:
-    return dataset if isinstance(dataset, Dataset) else open_dataset(dataset, **reading)
 
 
 def _model(run: engine.Run, command: str) -> Model:

@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import math
 import tomllib
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,8 +89,10 @@ def load_recipe(recipe: str | Path | Recipe) -> Recipe:
         raise InputError(f"there is no recipe or file {str(recipe)!r}{hint(recipe, shipped())}")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is no recipe: it is larger than {MAX_BYTES:,} bytes")
+    # Text pasted from a page or typed with an input method has other spaces and letters.
+    text = unicodedata.normalize("NFKC", decode(path.read_bytes())[0])
     try:
-        return _parse(path.stem, "\n".join([*decode(path.read_bytes())[0].splitlines(), ""]))
+        return _parse(path.stem, "\n".join([*text.splitlines(), ""]))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except InputError as error:

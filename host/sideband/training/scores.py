@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 _Z_95 = 1.96
 
@@ -46,9 +45,9 @@ class Judged:
     def auc(self, label: int) -> float | None:
         """The area under the ROC curve of one class against the rest."""
         members = self.truth == label
-        inside, outside = members.sum(), (~members).sum()
-        wins = rankdata(self.scores[:, label])[members].sum() - inside * (inside + 1) / 2
-        return _ratio(wins, inside * outside)
+        inside, outside = self.scores[members, label], np.sort(self.scores[~members, label])
+        beaten = outside.searchsorted(inside, "left") + outside.searchsorted(inside, "right")
+        return _ratio(beaten.sum() / 2, len(inside) * len(outside))
 
 
 def class_weights(labels: np.ndarray) -> np.ndarray:

@@ -149,6 +149,6 @@ class Space:
         spaces = {}
         for options in itertools.product(*(self.slots[slot] for slot in slots)):
             narrowed = {slot: [option] for slot, option in zip(slots, options, strict=True)}
-            name = ", ".join(option.name for option in options) or "search"
+            name = ", ".join(option.name for option in options) or "all candidates"
             spaces[name] = Space({**self.slots, **narrowed})
         return spaces
