@@ -3,18 +3,23 @@
 import math
 from typing import Any
 
-from sideband.analysis import Reason
+from sideband.analysis import Reason, Status
 from sideband.device.client import Identity, Reading
 
 
 def describe(reading: Reading, identity: Identity) -> dict[str, Any]:
     """As JSON values. `state` is what the LED shows; `window_state` is this window's alone."""
     words = _verdict if "classes" in identity.about else _findings
-    return words(reading, identity.about) | {
+    said, seen = words(reading, identity.about), reading.outcome.status
+    if seen > max(reading.state, Status.OK):
+        said["summary"] += " (not yet confirmed)"
+    elif reading.state > max(seen, Status.OK):
+        said["summary"] += f" (the {reading.state.name.lower()} has not cleared)"
+    return said | {
         "window": reading.window,
         "source": reading.source,
         "state": reading.state.name.lower(),
-        "window_state": reading.outcome.status.name.lower(),
+        "window_state": seen.name.lower(),
         "supply_hz": _known(reading.outcome.supply_hz),
         "rms_amps": [_known(amps) for amps in reading.outcome.rms_amps],
     }
@@ -35,7 +40,8 @@ def _verdict(reading: Reading, about: dict[str, Any]) -> dict[str, Any]:
     label = about["classes"][outcome.label] if outcome.label >= 0 else UNKNOWN
     confidence = _known(outcome.confidence)
     summary = label + (f" ({confidence:.0%})" if confidence else "") + f": {reason}" * bool(reason)
-    return {"label": label, "confidence": confidence, "reason": reason, "summary": summary}
+    verdict = {"label": label, "confidence": confidence, "reason": reason, "summary": summary}
+    return verdict | {"simulated_model": about.get("simulated", False)}
 
 
 def _findings(reading: Reading, about: dict[str, Any]) -> dict[str, Any]:

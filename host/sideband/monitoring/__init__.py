@@ -1,5 +1,5 @@
 """Follows boards for as long as they run: to the terminal, SQLite, a live page and MQTT."""
 
-from sideband.monitoring.session import monitor
+from sideband.monitoring.session import Monitor, monitor
 
-__all__ = ["monitor"]
+__all__ = ["Monitor", "monitor"]
