@@ -1,31 +1,27 @@
-"""Time `read_blocks` on a large CSV beside polars alone, and appends to a growing data set.
+"""Time `sideband diagnose` on a large CSV beside polars just reading it,
+and appends to a growing data set.
 
-python tools/reading_speed.py [--megabytes 1000] [--appends 10000] [--folder DIR]
+python tools/reading_speed.py [--megabytes 1000] [--repeats 5] [--appends 10000] [--folder DIR]
 """
 
 import argparse
-import multiprocessing
-import resource
+import json
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from sideband.recordings import Recording, append_recording, read_blocks
+from bench_commands import Run, run_python
+from sideband.recordings import Recording, append_recording
 
 RATE_HZ = 10_000
 
-
-class Run(NamedTuple):
-    rows: int
-    seconds: float
-    cpu_seconds: float
-    peak_mb: float
+CONTENDERS = {
+    "polars": ("-c", "import polars, sys; print(len(polars.read_csv(sys.argv[1])))"),
+    "diagnose": ("-m", "sideband", "diagnose", "--json"),
+}
 
 
 def write_csv(path: Path, megabytes: float) -> None:
@@ -43,31 +39,18 @@ def write_csv(path: Path, megabytes: float) -> None:
             start += rows
 
 
-def with_polars(path: Path) -> int:
-    return len(pl.read_csv(path))
+def compare(path: Path, repeats: int = 5) -> dict[str, Run]:
+    """The quickest run of each, in turns, every run a new process from start to exit."""
+    rounds = [
+        {name: run_python(*arguments, str(path)) for name, arguments in CONTENDERS.items()}
+        for _ in range(repeats)
+    ]
+    return {name: min(runs[name] for runs in rounds) for name in CONTENDERS}
 
 
-def with_sideband(path: Path) -> int:
-    return sum(block.samples.shape[1] for block in read_blocks(path, seconds=30))
-
-
-def _timed(read: Callable[[Path], int], path: Path) -> Run:
-    start, cpu_start = time.perf_counter(), time.process_time()
-    rows = read(path)
-    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
-    return Run(
-        rows, seconds, cpu_seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    )
-
-
-def compare(path: Path, repeats: int = 2) -> dict[str, Run]:
-    """The quickest run of each reader, every run in a new process."""
-    runs: dict[str, list[Run]] = {"polars": [], "sideband": []}
-    for _ in range(repeats):
-        for name, read in (("polars", with_polars), ("sideband", with_sideband)):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                runs[name].append(pool.submit(_timed, read, path).result())
-    return {name: min(each, key=lambda run: run.seconds) for name, each in runs.items()}
+def rows_seen(runs: dict[str, Run]) -> dict[str, int]:
+    judged_s = json.loads(runs["diagnose"].printed)["seconds"]
+    return {"polars": int(runs["polars"].printed), "diagnose": round(judged_s * RATE_HZ)}
 
 
 def append_ms(folder: Path, count: int) -> list[float]:
@@ -83,6 +66,7 @@ def append_ms(folder: Path, count: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=1000)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--appends", type=int, default=10_000)
     parser.add_argument("--folder", type=Path, help="keep the CSV here, and use it again")
     arguments = parser.parse_args()
@@ -90,13 +74,13 @@ def main() -> None:
         path = (arguments.folder or Path(scratch)) / f"{arguments.megabytes:g}MB.csv"
         if not path.exists():
             write_csv(path, arguments.megabytes)
-        runs = compare(path)
+        runs = compare(path, arguments.repeats)
         for name, run in runs.items():
             print(
-                f"{name:10}{run.rows:,} rows in {run.seconds:.2f} s, "
+                f"{name:10}{rows_seen(runs)[name]:,} rows in {run.seconds:.2f} s, "
                 f"{run.cpu_seconds:.2f} s of CPU, {run.peak_mb:.0f} MB at most"
             )
-        print(f"{runs['sideband'].seconds / runs['polars'].seconds:.2f} times the time of polars")
+        print(f"{runs['diagnose'].seconds / runs['polars'].seconds:.2f} times the time of polars")
         if arguments.appends:
             first, *_, last = np.array_split(
                 append_ms(Path(scratch) / "set", arguments.appends), 10

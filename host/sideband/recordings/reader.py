@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +24,7 @@ from sideband.recordings.table import Column, log
 Scale = float | str | Sequence[float] | None
 
 _MAX_NOTES = 10
+_RUNS_AHEAD = 6
 _MAX_MAGNITUDE = 1e15  # scopes write 9.9e37 for a sample beyond their screen
 
 
@@ -67,7 +70,7 @@ class Reader:
             raise InputError(f"a block must last longer than {seconds} s")
         waiting: list[np.ndarray] = []
         count = 0
-        for run in self._runs():
+        for run in _ahead(self._runs()):
             length = max(1, round(seconds * self.rate_hz))
             while count + run.shape[1] >= length:
                 waiting.append(run[:, : length - count])
@@ -82,7 +85,7 @@ class Reader:
         recording = Recording(samples, self.rate_hz, self.channel_names, self.unit)
         return replace(recording, source=self.table.source, name=self.path.name)
 
-    def _runs(self) -> Iterator[np.ndarray]:
+    def _runs(self) -> Generator[np.ndarray, None, None]:
         channels, counter = self.choice.channels, self.choice.clock
         clock = Clock(counter, self._note) if counter else None
         columns = [*channels, counter] if counter else channels
@@ -133,6 +136,15 @@ class Reader:
                 f"{self.path}: cannot be read as {format_of(self.path).title} ({cause}). "
                 "It may be damaged, cut off or wrongly named: save it again"
             ) from error
+
+
+def _ahead(runs: Generator[np.ndarray, None, None]) -> Iterator[np.ndarray]:
+    """The same runs, read and checked while the caller works."""
+    with closing(runs), ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(next, runs, None) for _ in range(_RUNS_AHEAD))
+        while (run := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, runs, None))
+            yield run
 
 
 def _units(channels: list[Column], scale: Scale, ours: bool) -> tuple[str, np.ndarray]:

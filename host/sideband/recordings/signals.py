@@ -74,8 +74,8 @@ def _gain(size: int, new_size: int, step: int) -> np.ndarray:
 
 def _thinned(ring: np.ndarray, step: int) -> np.ndarray:
     """Every `step`th sample of a ring, after moving means of that length."""
-    rows, (own, following) = ring.reshape(-1, _MEANS * step), _thinning_weights(step)
-    return (rows @ own + np.roll(rows @ following, -1, axis=0)).ravel()
+    parts = ring.reshape(-1, _MEANS * step) @ _thinning_weights(step)
+    return (parts[:, :_MEANS] + np.roll(parts[:, _MEANS:], -1, axis=0)).ravel()
 
 
 @lru_cache
@@ -85,7 +85,7 @@ def _thinning_weights(step: int) -> np.ndarray:
     weights = np.zeros((2 * _MEANS * step, _MEANS))
     for at in range(_MEANS):
         weights[at * step : at * step + len(taps), at] = taps
-    return weights.reshape(2, -1, _MEANS)
+    return np.hstack(np.split(weights, 2))
 
 
 def _transform_sizes(least: int, ratio: float) -> tuple[int, int]:
