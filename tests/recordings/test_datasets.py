@@ -216,3 +216,9 @@ def test_a_manifest_held_by_a_spreadsheet_does_not_lose_the_recording(
     np.testing.assert_array_equal(
         read_recording(*tmp_path.glob("*.npz")).samples, recording.samples
     )
+
+
+def test_a_model_saved_among_the_labels_is_not_one(saved, tmp_path):
+    for name in ("healthy/a.csv", "pump/model.json", "pump/graph.npz"):
+        saved("1", name)
+    assert open_dataset(tmp_path).column("label") == ["healthy"]

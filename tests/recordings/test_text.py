@@ -123,6 +123,12 @@ LAYOUTS = {
     "units above the names": ("s,mA,mA,mA\nt,Ia,Ib,Ic", "{t}," + MILLI),
     "units joined to the names": ("timeMs,IamA,IbmA,IcmA", "{ms:.1f}," + MILLI),
     "units in every row": ("t,Ia,Ib,Ic", "{t:.3f} s,{ma:.2f} mA,{mb:.2f} mA,{mc:.2f} mA"),
+    "a class that looks like a unit": ("t,ia,ib,ic,fault", TIMED + ",S"),
+    "units however they are set off": ("t..ms.,Ia_mA_,Ib <mA>,Ic (mAAC)", "{ms:.1f}," + MILLI),
+    "units amid the names": ("t,I (mA) L1,I (mA) L2,I (mA) L3", "{t}," + MILLI),
+    "printed lists": ("fs=1000", "[{a}, {b}, {c}]"),
+    "printed frames": ("fs=1000", "${a} {b} {c};"),
+    "json lines": ("", '{{"t": {t}, "ia": {a}, "ib": {b}, "ic": {c}}}'),
     "names in every row": ("fs=1000", "V:{v:.1f},Ic:{c:.5f},Ia:{a:.5f},Ib:{b:.5f}"),
     "names and units in every row": ("fs = 1000", "Ia = {ma} mA Ib = {mb} mA Ic = {mc} mA"),
     "the interval's unit apart": ("Sample interval: 1\nTime unit: ms\nia,ib,ic", ABC),
@@ -231,6 +237,7 @@ FAULTS = {
     "column 1 mixes text with numbers": lambda lines: [
         x.replace(",", " -> ", 1) for x in lines[1:]
     ],
+    "mixes text with numbers, as in .b'": lambda lines: [f"b'{x[6:]}'" for x in lines[1:]],
     "no table of numbers": lambda lines: lines[:1],
     "a line of over 64 kB": lambda lines: [",".join(lines * 4)],
 }

@@ -92,6 +92,8 @@ def labelled_by_folder(folder: Path) -> list[dict[str, str]]:
     """A row for each recording under a subfolder, which is its label."""
     rows = []
     for label in sorted(filter(Path.is_dir, folder.iterdir())):
+        if (label / "model.json").exists():
+            continue  # trained here, and its arrays are no recording
         for path in sorted(label.rglob("*")):
             relative, suffix = path.relative_to(folder), path.suffix.lower()
             hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts)

@@ -28,7 +28,10 @@ _RATE = re.compile(
 _TIME_UNIT = re.compile(r"(time|hor(z|izontal)|[hx])units?:?")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
-_JOINED = re.compile(r"(.*[a-z\d])(mA|mV|Ms|Us|Sec|Millis|Micros)")
+# As in currentmA, Ia-mA, and Ia..mA. or Ia_mA_, which R and MATLAB make of Ia (mA).
+_JOINED = re.compile(r"(.*[a-z\d])(mA|mV|Ms|Us|Sec|Millis|Micros)()")
+_AMID = re.compile(r"(.*?)[\W_]+([mkuµμ]A|mV|[muµμ]s)(?:[\W_]+(.*))?")
+_QUALIFIER = re.compile(r"(?:(?<=[mk][av])| )(?:ac|dc|pk|peak)$")
 
 
 def plain(text: str) -> str:
@@ -43,7 +46,7 @@ def key(text: str) -> str:
 
 def parse_unit(text: str) -> tuple[str, float] | None:
     """`mA` is ("A", 0.001). None for any but a current, voltage, time or rate."""
-    word = plain(text).strip("()[] ")
+    word = _QUALIFIER.sub("", plain(text).strip("()[] "))
     if word in _WORDS:
         return "s", _WORDS[word]
     for base, pattern in _UNITS.items():
@@ -67,8 +70,8 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
             sibling = {"a": "b", "v": "w", "s": "r"}.get(letter)
             if sibling not in endings and (letter != "a" or not plain(found[1]).startswith("cha")):
                 name, unit = found[1], found[3]
-        elif found := _JOINED.fullmatch(heading):
-            name, unit = found.groups()
+        elif found := _JOINED.fullmatch(heading) or _AMID.fullmatch(heading):
+            name, unit = f"{found[1]} {found[3] or ''}".strip(), found[2]
         elif len(heading) > 1 and parse_unit(heading) and plain(heading) not in ("ua", "uv", "us"):
             unit = heading
         parts.append((name, unit))

@@ -48,7 +48,7 @@ def read_headings(lines: list[str], layout: Layout) -> Headings:
         if kind in "nc" or name:
             unit = _cell(units, at).strip("()[]- ") or unit
             if kind == "n":
-                name, unit = _named_in_each_row(layout, at, name, unit)
+                name, unit = _named_in_each_row(layout, at, name, unit, _cell(named, at + 1))
             columns.append(Column(at + 1, name, unit, clock=kind == "c"))
             if kind == "n":
                 columns[-1].resolution = _resolution([cells[at] for cells in layout.sample])
@@ -72,7 +72,9 @@ def _aligned(above: list[list[str]], layout: Layout) -> list[list[str]]:
     ]
 
 
-def _named_in_each_row(layout: Layout, at: int, name: str, unit: str) -> tuple[str, str]:
+def _named_in_each_row(
+    layout: Layout, at: int, name: str, unit: str, next_name: str
+) -> tuple[str, str]:
     """A column's name and unit, where every row repeats them, as in `Current = 512 mA`."""
 
     def constant(at: int) -> str:
@@ -82,12 +84,14 @@ def _named_in_each_row(layout: Layout, at: int, name: str, unit: str) -> tuple[s
     label = constant(at - 1)
     if label.endswith((":", "=")) and not name:
         name, unit = split_units([label[:-1] or constant(at - 2)])[0]
-    return name, unit or (constant(at + 1) if parse_unit(constant(at + 1)) else "")
+    after = constant(at + 1) if re.fullmatch("|.*unit.*|einheit", key(next_name)) else ""
+    return name, unit or (after if parse_unit(after) else "")
 
 
 def _check_no_samples_in(texts: list[str], at: int) -> None:
     """Passing over such a column would lose a phase."""
-    found = [re.search(r"(?:^|[ :=,;])-?\d+[.,]\d+ ?\w{0,2}$", text) for text in texts]
+    number = r"(?:^|[ :=,;])-?\d+[.,]\d+ ?\w{0,2}$|^b?[\[({<$']-?\d+(?:[.,]\d+)?$"
+    found = [re.search(number, text) for text in texts]
     if all(found) and len({match[0] for match in found if match}) > 4:
         raise InputError(
             f"column {at + 1} mixes text with numbers, as in {texts[0]!r}: "

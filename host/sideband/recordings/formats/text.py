@@ -38,9 +38,13 @@ Opener = Callable[[], AbstractContextManager[Any]]
 _PIECE_BYTES = 1 << 22
 _PIECES_AHEAD = 3
 _FOOTER_LINES = 20
-_NAMED = r"[^\W\d]\w* ?[:=] ?[-+]?\d+(?:\.\d+)?(?:[,;\t ]+|$)"
-_WITH_UNIT = r"[-+]?\d+(?:\.\d+)? [^\W\d]{1,2}(?:[,;] ?|$)"
-_LABELLED = re.compile(f"(?:{_NAMED})+|(?:{_WITH_UNIT})+")
+_PLAIN = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_NAMED = rf'"?[^\W\d]\w*"? ?[:=] ?{_PLAIN}(?:[,;\t ]+|(?=}})|$)'
+_WITH_UNIT = rf"{_PLAIN} [^\W\d]{{1,2}}(?:[,;] ?|$)"
+_WRAPPED = rf"[\[(<$] ?{_PLAIN}(?:[,; ]+{_PLAIN})+ ?[\])>;]"
+# Rows as programs print them: Ia:1.5,Ib:2 or 1.5 A,2 A or [1.5, 2].
+_PRINTED = re.compile(rf"{{?(?:{_NAMED})+}}?|(?:{_WITH_UNIT})+|{_WRAPPED}")
+_TO_SPACES = bytes.maketrans(b'=,;\t[](){}<>$"', b":" + b" " * 13)
 
 
 def open_table(path: Path) -> Table:
@@ -69,8 +73,8 @@ class TextTable(Table):
         lines = lines[:-1] if more else lines
         if not lines or max(map(len, lines)) > MAX_LINE_BYTES:
             raise _line_too_long()
-        self._labelled = bool(_LABELLED.fullmatch(lines[len(lines) * 3 // 4][:MAX_CELL_LENGTH]))
-        if self._labelled:
+        self._printed = bool(_PRINTED.fullmatch(lines[len(lines) * 3 // 4][:MAX_CELL_LENGTH]))
+        if self._printed:
             lines = _spaced("\n".join(lines).encode()).decode().split("\n")
         self._layout = find_layout(lines)
         self._blank = b' \t\r"\0\x1a' + self._layout.separator.encode()
@@ -174,7 +178,7 @@ class TextTable(Table):
             filled = len(end.rstrip(blank))
             empty = end.count(b"\n", filled) + (0 if filled else empty)
             _check_empty_lines(empty - 1)
-            return _spaced(piece) if self._labelled else piece
+            return _spaced(piece) if self._printed else piece
 
         piece = read()
         while len(following := read()) > _PIECE_BYTES // 16:
@@ -248,8 +252,8 @@ class TextTable(Table):
 
 
 def _spaced(data: bytes) -> bytes:
-    """Rows such as `Ia:1.5,Ib:2` or `1.5 A,2 A`, with each name, number and unit in a cell."""
-    return data.translate(bytes.maketrans(b",;\t=", b"   :")).replace(b":", b": ")
+    """Printed rows, with each name, number and unit in a cell of its own."""
+    return data.translate(_TO_SPACES).replace(b":", b": ")
 
 
 def _with_cells(data: bytes, first_line: int, sound: np.ndarray) -> set[int]:
