@@ -30,10 +30,11 @@ INPUTS = {
     "motors-{n}": "simulate('motors-{n}', motors={n}, seed=1)",
     "rig-{n}": "simulate('rig-{n}', motors={n}, classes=['healthy', 'broken_bars'], seed=2)",
     "model": "train(simulate('lessons', motors=50), 'model')",
-    "built": "flash(board='nucleo_f411re', port='virtual'); open('built', 'w')",
-    "model-built": "flash('model', board='nucleo_f411re', port='virtual'); open('model-built', 'w')",
+    # These two leave no file, so the image is brought up to date before each case.
+    "built": "flash(board='nucleo_f411re', port='virtual')",
+    "flashed": "flash('model', board='nucleo_f411re', port='virtual')",
 }
-BOARD, MODEL_BOARD = ("built",), ("model", "model-built")
+BOARD, MODEL_BOARD = ("built",), ("model", "flashed")
 
 
 @dataclass(frozen=True)

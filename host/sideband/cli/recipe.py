@@ -10,12 +10,12 @@ from sideband.cli.common import print_table
 @click.option("--out", type=click.File("xb"), help="Copy it to this new file, to change it.")
 def command(name: str | None, out: BinaryIO | None) -> None:
     """List the recipes of `train` and `study`, or show one."""
-    from sideband.training.recipe import descriptions, load_recipe
+    from sideband.training.recipe import descriptions, text_of
 
     if name is None:
         print_table(["recipe", "what it does"], descriptions().items())
     elif out is None:
-        click.echo(load_recipe(name).text, nl=False)
+        click.echo(text_of(name), nl=False)
     else:
-        text = load_recipe(name).text
+        text = text_of(name)
         out.write(text.encode())

@@ -76,8 +76,14 @@ def shipped() -> list[str]:
 
 def descriptions() -> dict[str, str]:
     """Of the shipped recipes, which need none of their extras to be listed."""
-    texts = {name: (FOLDER / f"{name}.toml").read_text("utf-8") for name in shipped()}
-    return {name: tomllib.loads(text)["description"] for name, text in texts.items()}
+    return {name: tomllib.loads(text_of(name))["description"] for name in shipped()}
+
+
+def text_of(recipe: str) -> str:
+    """Only a user's file is checked, for that imports every classifier that it names."""
+    if recipe in shipped():
+        return (FOLDER / f"{recipe}.toml").read_text("utf-8")
+    return load_recipe(recipe).text
 
 
 def load_recipe(recipe: str | Path | Recipe) -> Recipe:
