@@ -23,6 +23,11 @@ def test_default_training_on_measured_motors(measured, name):
     assert default_training.mean_score(measured / name, seeds=1, jobs=1) >= 0.90
 
 
+def test_default_training_makes_half_the_errors_of_the_low_load_papers_forest(tmp_path):
+    ours, forest = default_training.low_load_errors(tmp_path, motors=32, seed=0, jobs=1, trees=10)
+    assert 2 * ours <= forest
+
+
 def test_the_nested_search_scores_as_hyperopt_does(fill, tmp_path):
     pytest.importorskip("hyperopt")
     dataset = open_dataset(fill(tmp_path, 6, columns=lambda label, k: {"load": k}))

@@ -1,5 +1,6 @@
 """Sections that a recipe may ask for."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,11 @@ def times(run: Run) -> Section:
         "inference is for one recording. Instructions are for one row, on the emulated chip."
     )
     costs = {each.name: each.final.cost for each in run.contenders}
-    gaps = [
-        f"{name} cannot go on the board: {c['refusal']}."
-        for name, c in costs.items()
-        if "refusal" in c
-    ]
+    refused = defaultdict(list)
+    for name, cost in costs.items():
+        if "refusal" in cost:
+            refused[cost["refusal"]].append(name)
+    gaps = [f"{'; '.join(names)} cannot go on the board: {why}." for why, names in refused.items()]
     gaps += {f"No instructions: {c['uncounted']}." for c in costs.values() if "uncounted" in c}
     return Section("Times and sizes", gaps, [Table("times", header, rows, caption)])
 

@@ -54,6 +54,7 @@ def card(run: Run, command: str) -> dict[str, Any]:
         "notes": run.notes,
         "dataset": origin.name,
         "target": origin.target,
+        "unit": origin.unit,
         "recipe": run.recipe.name,
         "recipe_text": run.recipe.text,
         "seed": run.seed,

@@ -102,6 +102,7 @@ class Origin:
     entries: list[Entry]
     files: list[str]
     motors: Groups | None  # None unless every recording names its motor
+    unit: str
     simulated: bool
     samples: list[str]  # the digest of each recording
     digest: str
@@ -174,6 +175,7 @@ def load_corpus(
         entries,
         files,
         Groups.from_values("motor", motors) if all(motors) else None,
+        measured[0].unit,
         any(each.source in _NOT_A_REAL_MOTOR for each in measured),
         [each.digest for each in measured],
         cache.digest(about, settings, classes[labels].tolist(), groups.column, groups.of.tolist()),

@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from sideband.analysis import Reason
 from sideband.compiler import lower
-from sideband.errors import InputError
+from sideband.errors import InputError, SidebandError
 from sideband.model import MAX_MODEL_FLASH_BYTES, Envelope, Model
 from sideband.model.firmware import classifier as compile_for_board
 from sideband.training import fitting, groups, proposals
@@ -155,8 +155,8 @@ def _size(task: Task, candidate: Candidate, fitted: Fitted) -> dict[str, Any]:
         table = fitting.table_of(task.corpus, candidate)
         table.features.c_code(graph.used_features)  # refuses what the board cannot measure
         compiled = compile_for_board(Model(table.features, graph, Envelope()))
-    except InputError as error:
-        return {"refusal": str(error)}
+    except SidebandError as error:
+        return {"refusal": str(error).partition("\n")[0].rstrip(":")}
     size = {"flash_bytes": compiled.flash_bytes, "ram_bytes": compiled.ram_bytes}
     return size | (count_instructions(compiled, table.rows()[0]) if shown and not outer else {})
 
