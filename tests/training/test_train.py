@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -144,6 +145,32 @@ def test_mixed_rates_and_lengths_get_the_features_that_all_can_give(
     assert model.predict(current(99, 160, rate_hz=1000)).label == "worn"
 
 
+def test_fast_recordings_a_sample_short_of_the_window_get_a_shorter_one(train, fill, tmp_path):
+    model = train(fill(tmp_path, 2, seconds=24_999 / 50_000, rate_hz=50_000))
+    assert (model.window_s, model.card["unknown"]) == (0.48, 0)
+
+
+def test_one_phase_among_three_is_learned_from(train, plant, current):
+    three = current(50, 100)
+    one = api.Recording(three.samples[:1], three.rate_hz, ("ia",))
+    append_recording(plant, one, "healthy", motor="clamp")
+    assert train(plant).card["confusion"][0] == [5, 0, 0]
+
+
+def test_volts_among_amperes_are_refused(train, plant, current):
+    append_recording(plant, replace(current(50, 100), unit="V"), "healthy", motor="probe")
+    with pytest.raises(InputError, match="`scale` column"):
+        train(plant)
+
+
+def test_the_phases_of_one_file_listed_apart_stay_in_one_group(train, plant):
+    entries = open_dataset(plant).entries
+    rows = [f"{e.path.name},{e.label},{channel}" for e in entries for channel in (1, 2)]
+    (plant / "manifest.csv").write_text("\n".join(["file,label,channels", *rows]))
+    card = train(plant).card
+    assert (card["recordings"], card["groups"]) == (16, 8)
+
+
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [
@@ -185,7 +212,9 @@ def test_a_classifier_that_only_votes_is_scored(train, motors, recipe):
 def test_an_earlier_model_is_kept(train, trained, motors, tmp_path):
     out = shutil.copytree(trained, tmp_path / "model")
     train(motors, out, seed=1)
+    train(motors, out, seed=1)
     assert load_model(out).card["seed"] == 1
+    assert [path.name for path in (out / "earlier").iterdir()] == ["1"]
     assert load_model(out / "earlier" / "1").card == load_model(trained).card
 
 
@@ -193,6 +222,8 @@ def test_a_folder_that_is_no_model_is_left_alone(train, plant):
     before = sorted(plant.rglob("*"))
     with pytest.raises(InputError, match="not a model"):
         train(plant, plant)
+    with pytest.raises(InputError, match="cannot be made"):
+        train(plant, plant / "manifest.csv" / "model")
     assert sorted(plant.rglob("*")) == before
 
 

@@ -53,6 +53,7 @@ def train(
     recipe, workers = load_recipe(recipe or DEFAULT_RECIPE), Workers(jobs)
     if out is not None:
         check_replaceable(out)
+        _check_writable(Path(out))
     prepared = engine.prepare(recipe, opened(dataset, reading), target, group_by, jobs)
     run = engine.run(*prepared, seed=seed, healthy=healthy, workers=workers)
     model = _model(run, _command("train", run, out, group_by, healthy, reading))
@@ -105,6 +106,13 @@ def study(
         cache.write_whole(out / TABLES / f"{table.name}.csv", table.csv())
     cache.write_whole(out / REPORT, report.page(run, model.card, sections).encode())
     return Study(model, run)
+
+
+def _check_writable(out: Path) -> None:
+    """Better to learn of it before the search than after."""
+    there = next(path for path in [out.absolute(), *out.absolute().parents] if path.exists())
+    if not there.is_dir() or not os.access(there, os.W_OK):
+        raise InputError(f"{out} cannot be made in {there}: give another folder")
 
 
 def _model(run: engine.Run, command: str) -> Model:
