@@ -56,8 +56,9 @@ def test_ctrl_c_leaves_the_data_set_as_it_was_and_keeps_what_had_arrived(
     sideband, tmp_path, feed, monkeypatch
 ):
     def interrupted(board, frames, stream=Board.stream):
-        yield from stream(board, 25_000)
-        raise KeyboardInterrupt
+        yield from stream(board, min(frames, 25_000))
+        if frames:  # a stream of none only rewinds the feed
+            raise KeyboardInterrupt
 
     collect(tmp_path / "set", "ok", "virtual", feed=feed)
     before = {file: file.read_bytes() for file in (tmp_path / "set").iterdir()}
@@ -93,3 +94,16 @@ def test_with_no_board_the_emulator_is_not_used_unasked(sideband, tmp_path, monk
 def test_bad_options_are_named(tmp_path, options, words):
     with pytest.raises(InputError, match=words):
         collect(tmp_path, **{"label": "ok", "port": "virtual"} | options)
+
+
+@pytest.mark.parametrize(
+    ("scale", "words"), [(1, None), (30, "clips"), (1e-6, "stopped"), ("1,1,1e-6", "no current")]
+)
+def test_a_recording_that_is_of_no_use_is_named_at_once(scale, words, tmp_path, feed):
+    (one,) = collect(tmp_path / "set", "ok", "virtual", feed=feed, reading={"scale": scale})
+    assert one.unfit is None if words is None else words in one.unfit
+
+
+def test_unknown_is_no_label(tmp_path):
+    with pytest.raises(InputError, match="another label"):
+        collect(tmp_path, "Unknown", "virtual")

@@ -2,12 +2,13 @@ import json
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from sideband import verify
+from sideband import Recording, verify
 from sideband.compiler.layers import Dense
 from sideband.device.virtual_port import virtual_port
 from sideband.errors import DeviceError
@@ -127,3 +128,9 @@ def test_through_the_adc_labels_and_supply_lines_are_kept(network, few):
     assert 0 < result.amplitude_error < 0.01
     assert result.latency_ms < 30
     assert result.stack_untouched_bytes >= 1024
+
+
+def test_a_stopped_motor_shows_nothing(sideband, tmp_path):
+    append_recording(tmp_path / "set", Recording(np.zeros((3, 5000)), 10_000), "off")
+    result = sideband("verify", tmp_path / "set", "--port", "virtual", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["passed"]) == (3, False)

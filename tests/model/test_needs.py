@@ -63,3 +63,13 @@ def test_the_board_has_the_same_needs(broken):
         reasons = [board.replay(counts, setup).outcome.reason for setup in setups]
     assert reasons == [Reason.NO_RATINGS, Reason.NOT_MEASURED]
     assert [model.reference(counts, setup).reason for setup in setups] == reasons
+
+
+def test_a_probes_volts_are_not_judged_as_amperes(broken):
+    model = replace(rotor_model([MOTOR.nameplate]), card={"unit": "A"})
+    assert model.predict(broken).label == "broken"
+    assert "--scale" in model.predict(replace(broken, unit="V")).reason
+
+
+def test_a_trend_log_is_unknown(broken):
+    assert rotor_model([MOTOR.nameplate]).predict(replace(broken, rate_hz=0.01)).label == "unknown"

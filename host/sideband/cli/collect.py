@@ -28,3 +28,5 @@ def command(as_json: bool, **options: Any) -> None:
     for each in collected:
         amps = " ".join(f"{value:.3g}" for value in each.rms_amps)
         click.echo(f"{each.file}: {each.seconds:g} s, {amps} A rms, source {each.source}")
+        if each.unfit:
+            click.echo(f"  No model can learn from it: {each.unfit}")

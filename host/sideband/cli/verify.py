@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sideband.cli.common import CHECK_FAILED, json_option, print_json
+from sideband.cli.common import CHECK_FAILED, NOTHING_JUDGED, json_option, print_json
 from sideband.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ def print_verification(result: "Verification") -> None:
     for line in result.mismatches[:_LISTED]:
         click.echo(line)
     failed = f"FAILED in {len(result.mismatches)} of {result.windows} windows."
+    if not result.mismatches:
+        failed = "Nothing was shown: in every window the motor is stopped or a channel is dead."
     click.echo("Passed: the board computes what the host does." if result.passed else failed)
 
 
@@ -54,4 +56,4 @@ def command(paths: tuple[str, ...], reading: dict[str, Any], as_json: bool, **op
     else:
         print_verification(result)
     if not result.passed:
-        sys.exit(CHECK_FAILED)
+        sys.exit(CHECK_FAILED if result.mismatches else NOTHING_JUDGED)

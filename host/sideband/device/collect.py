@@ -14,7 +14,9 @@ from sideband.device.client import Board
 from sideband.device.connect import connect
 from sideband.device.settings import Settings
 from sideband.errors import DeviceError, InputError
+from sideband.features.condition import Condition
 from sideband.folders import state_folder
+from sideband.model.verdict import UNKNOWN, explain
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, append_recording, write_recording
 from sideband.sampling import CAPTURE_FRAMES, RATE_HZ
@@ -29,6 +31,7 @@ class Collected:
     source: str
     seconds: float
     rms_amps: tuple[float, ...]
+    unfit: str | None = None  # why no model will learn from it
 
 
 def record(board: Board, seconds: float = CAPTURE_SECONDS) -> Recording:
@@ -96,6 +99,8 @@ def collect(
     _check_seconds(seconds)
     if not label.strip():
         raise InputError("the label is empty: name the motor's state, such as healthy")
+    if label.strip().casefold() == UNKNOWN:
+        raise InputError(f"{UNKNOWN!r} is the verdict when there is none: give another label")
     if count < 1:
         raise InputError(f"--count is {count}: give 1 or more")
     run = f"{_now()}-{os.urandom(2).hex()}"
@@ -111,6 +116,13 @@ def collect(
             except (InputError, OSError) as error:
                 error.add_note(f"The recording is in {_set_aside(recording)}")
                 raise
-            rms_amps = tuple(recording.samples.std(axis=1).tolist())
-            collected.append(Collected(file, recording.source, recording.seconds, rms_amps))
+            collected.append(_described(file, recording))
     return collected
+
+
+def _described(file: Path, recording: Recording) -> Collected:
+    """A loose sensor is best found while the motor is still at hand."""
+    condition = Condition.of_recording(recording)
+    reason = condition.reason(line_share=1)
+    unfit = explain(reason, math.nan, condition.rms_amps) if reason else None
+    return Collected(file, recording.source, recording.seconds, condition.rms_amps, unfit)

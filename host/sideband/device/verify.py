@@ -15,6 +15,7 @@ from sideband.analysis import (
     Analysis,
     Difference,
     Outcome,
+    Reason,
     Setup,
     Status,
     relative_error,
@@ -47,6 +48,7 @@ class Verification:
     recordings: int = 0
     windows: int = 0
     unknown_windows: int = 0
+    idle_windows: int = 0  # of those, with a stopped motor or a dead channel: they show little
     tied_windows: int = 0
     label_mismatches: int = 0
     max_feature_error: float = 0.0
@@ -57,7 +59,7 @@ class Verification:
 
     @property
     def passed(self) -> bool:
-        return not self.mismatches
+        return not self.mismatches and self.idle_windows < self.windows
 
     def add(self, where: str, difference: Difference) -> None:
         self.windows += 1
@@ -143,6 +145,7 @@ def _compare(
         for number, counts in enumerate(windows if everything else windows[:1], 1):
             reading, host = board.replay(counts, setup), analysis.reference(counts, setup)
             result.unknown_windows += host.status in (Status.UNKNOWN, Status.STOPPED)
+            result.idle_windows += host.reason in (Reason.STOPPED, Reason.DEAD_CHANNEL)
             result.cycles_per_verdict = max(result.cycles_per_verdict, reading.cycles)
             where = f"{entry.path.name}, window {number}"
             result.add(where, _difference(analysis, reading.outcome, host))
@@ -177,6 +180,8 @@ def counts_of(
 def _difference(analysis: Analysis, board: Outcome, host: Outcome) -> Difference:
     """The analysis's own comparison, and that of what every outcome holds."""
     own = analysis.compare(board, host)
+    if host.reason == Reason.STOPPED:
+        own = replace(own, feature_error=0.0)  # the spectrum of a constant is all rounding
     levels = relative_error(np.array(board.rms_amps), np.array(host.rms_amps))
     supply = (
         0.0 if host.tied else relative_error(np.array(board.supply_hz), np.array(host.supply_hz))

@@ -113,6 +113,9 @@ class Model:
         """What a recording lacks for this model, if anything."""
         if not recording.windows(self.window_s):
             return f"it lasts {recording.seconds:.3g} s, and the model needs {self.window_s:g} s"
+        learned_unit = self.card.get("unit", recording.unit)
+        if recording.unit not in ("A", learned_unit):  # "A" is also what no unit is taken for
+            return f"it is in {recording.unit}, and the model learned {learned_unit}: give --scale"
         channels = len(recording.samples)
         try:
             fitted = self.features.fitted_to(math.inf, recording.rate_hz, channels)
