@@ -3,6 +3,7 @@
 Call `forms` in a process of its own: importing emlearn makes NumPy raise on floating-point errors.
 """
 
+import contextlib
 import copy
 import sys
 import tempfile
@@ -28,7 +29,9 @@ class Form:
 
 def forms(pipeline: Any, peers: tuple[str, ...]) -> list[Form]:
     writers = {"emlearn": _emlearn, "m2cgen": _m2cgen, "CMSIS-DSP": _cmsis, "tl2cgen": _tl2cgen}
-    return [form for peer in peers for form in writers[peer](pipeline)]
+    # emlearn builds in the working folder.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return [form for peer in peers for form in writers[peer](pipeline)]
 
 
 def _floats(name: str, values: np.ndarray) -> str:

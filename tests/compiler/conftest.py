@@ -86,6 +86,7 @@ FAMILIES = {
         RFE(Logistic(), step=20),
         Logistic(),
     ),
+    "normalizer": lambda: make_pipeline(preprocessing.Normalizer(), scaled(Logistic())),
     "pca": lambda: scaled(PCA(6, whiten=True), Logistic()),
     "nystroem": lambda: scaled(Nystroem(n_components=30), Logistic()),
     "sigmoid_calibration": lambda: scaled(Calibrated(svm.SVC(), cv=2)),
@@ -123,7 +124,7 @@ def fit(estimator, x, y):
 def fitted(family, classes):
     """The estimator, and 2,000 rows that start with those it learned from."""
     x, y = table(2000, classes=classes)
-    count = 60 if family in ("process", "matern") else 160
+    count = 36 if family in ("process", "matern") else 160
     return fit(FAMILIES[family](), x[:count], y[:count]), x
 
 

@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import Normalizer, PolynomialFeatures
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -121,6 +121,17 @@ def test_a_long_row_is_read_where_it_lies(rig, make):
         x[:, ::3] = np.nan
     assert len(model.graph.used_features) >= 40 and model.ram_bytes <= 800
     rig.assert_agrees(*rig.on_chip([model], [x]), estimator, x)
+
+
+@pytest.mark.parametrize("norm", ["l1", "max"])
+def test_every_norm_scales_a_row_and_leaves_a_row_of_zeros(rig, program, norm):
+    x, y = rig.table(60)
+    x[0] = 0
+    estimator = rig.make_pipeline(Normalizer(norm), LogisticRegression()).fit(x, y)
+    model = compile_model(estimator)
+    in_micropython = rig.in_micropython(program("micropython"), model, x)
+    for answer in (*rig.in_numpy([model], [x]), *rig.on_host([model], [x]), in_micropython):
+        rig.assert_agrees(answer, estimator, x)
 
 
 def test_too_little_ram_is_refused_in_bytes(rig):

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.preprocessing import Binarizer, StandardScaler
 from sklearn.svm import SVC
 
 from sideband import compile_model
@@ -31,7 +31,7 @@ class Contrary(LogisticRegression):
     [
         (BaggingClassifier(), "BaggingClassifier cannot be .*MLPClassifier.*CatBoost.*Nystroem"),
         (RandomForestRegressor(2), "RandomForestRegressor cannot be"),
-        (make_pipeline(Normalizer(), GaussianNB()), "Normalizer cannot be"),
+        (make_pipeline(Binarizer(), GaussianNB()), "Binarizer cannot be"),
         (make_pipeline(StandardScaler()), "StandardScaler cannot be"),
         (Contrary(), "Contrary cannot be"),
         (SVC(kernel=lambda a, b: a @ b.T, max_iter=9), "SVC with kernel=.* 'rbf'"),

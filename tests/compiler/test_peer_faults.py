@@ -105,7 +105,7 @@ def test_a_tree_may_have_more_than_32767_splits_and_is_not_all_written_as_branch
     tree = ExtraTreeClassifier(random_state=0).fit(x, rng.integers(4, size=len(x)))
     assert tree.get_n_leaves() > 40_000
     fastest, *_, table, packed = compile_model(tree).layouts()
-    assert fastest.header.count("if (") < 8000
+    assert fastest.header.count("if (") < 3000 and "__asm__" not in fastest.header
     for answer in rig.on_host([table, replace(packed, name="packed")], [x[:2000]] * 2):
         rig.assert_agrees(answer, tree, x[:2000])
 

@@ -21,6 +21,7 @@ from sideband.compiler.layers import (
     Scale,
     Select,
     Splits,
+    UnitLength,
     Votes,
 )
 from sideband.compiler.layers.base import run, single, walk, width
@@ -151,7 +152,7 @@ def _examples(chain: Chain, inputs: int, rng: np.random.Generator) -> list[np.nd
             for before in range(at)[::-1]:
                 rows = _undone(chain[before], rows, width(chain[:before], inputs))
             found.append(rows)
-        if not isinstance(layer, Select | Scale | Clip | Products | Dense):
+        if not isinstance(layer, Select | Scale | Clip | UnitLength | Products | Dense):
             break
     return found
 

@@ -22,8 +22,9 @@ from sideband.compiler.layers.base import walk
 from sideband.compiler.quantise import has_lossy_form, quantised
 from sideband.errors import InputError
 
-# A compiler takes about a second for each thousand splits written as branches.
+# A compiler takes about a second for each thousand splits that are written as `if`.
 _MOST_CODED_SPLITS = 2000
+_UNPACKED_SPLIT_BYTES = 9  # at least
 _SMALLEST = Layout("laid out for size", unrolled=False, packed=True)
 
 
@@ -149,6 +150,8 @@ def compile_model(
         # Packing has a fixed cost in code, which small trees do not repay.
         few = _splits(graph) < 500
         forms = [min(forms[-2:], key=lambda form: form.flash_bytes) if few else forms[-1]]
+    if flash_bytes is not None and _splits(graph) * _UNPACKED_SPLIT_BYTES > flash_bytes:
+        forms = forms[-1:]  # The others need not be built to know that they are too large.
     return _first_that_fits(forms, {"flash": flash_bytes, "RAM": ram_bytes})
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sideband.compiler import layers
 from sideband.compiler.c import columns, dense, distances, outputs, trees
 from sideband.compiler.c.source import Input, Source, Step, function, loop, unless
-from sideband.compiler.layers import Branches, Chain, Dense, DotKernel, Radial, Splits
+from sideband.compiler.layers import Branches, Chain, Dense, DotKernel, Radial, Splits, UnitLength
 from sideband.compiler.layers.base import width
 
 # A kernel adds its values straight into the dense layer behind it, unless that is the slower way.
@@ -22,9 +22,14 @@ def steps(source: Source, chain: Chain, x: Input, own: bool = False) -> list[Ste
         kind, count = type(layer), layer.width(x.count)
         if kind in _WRITERS:
             store = not (x.plain and (own or result))
-        else:  # These read a column many times, so a copy pays.
+        else:  # A copy pays for those that read a column many times.
             many = kind in _READERS or kind is layers.Products
-            store = many and not x.plain and not isinstance(layer, Splits) and source.copies(x)
+            store = (
+                many
+                and not x.plain
+                and not isinstance(layer, Splits | UnitLength)
+                and source.copies(x)
+            )
         if store:
             result.append(columns.stored(source, x))
             x = Input(x.count)
@@ -112,6 +117,7 @@ _READERS: dict[type, Callable[..., Step]] = {
     layers.Oblivious: trees.oblivious,
     layers.Radial: distances.radial,
     layers.Trees: trees.trees,
+    layers.UnitLength: columns.unit_length,
 }
 # From an array to an array.
 _WRITERS: dict[type, Callable[..., Step]] = {

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from sideband.compiler.c.source import Input, Source, Step, function, lines, loop
-from sideband.compiler.layers import Clip, Products, Scale, Select
+from sideband.compiler.layers import Clip, Products, Scale, Select, UnitLength
+from sideband.compiler.layers.linear import SHORTEST
 
 
 def _computed(source: Source, x: Input, count: int, hint: str, comment: str, *body: str) -> Input:
@@ -53,6 +54,23 @@ def products(source: Source, layer: Products, x: Input) -> Input:
     )
     body = "REAL product = 1;", loop("j", degree, factor), "return product;"
     return _computed(source, x, count, "product", "Polynomial feature i.", *body)
+
+
+def unit_length(source: Source, layer: UnitLength, x: Input) -> Step:
+    term = {
+        "l1": "length += $_abs(y[i]);",
+        "l2": "length += y[i] * y[i];",
+        "max": "length = $_abs(y[i]) > length ? $_abs(y[i]) : length;",
+    }[layer.norm]
+    body = lines(
+        "REAL length = 0;",
+        loop("i", x.count, f"y[i] = {x.at('i')};", term),
+        layer.norm == "l2" and "length = $_sqrt(length);",
+        f"length = length < {source.number(SHORTEST)} ? 1 : length;",
+        "length = $_finite(length) ? length : 0; /* so that an overflow shows */",
+        loop("i", x.count, "y[i] /= length;"),
+    )
+    return source.step("unit", f"The row divided by its {layer.norm} norm.", body, x.count, x)
 
 
 def stored(source: Source, x: Input) -> Step:

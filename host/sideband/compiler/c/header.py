@@ -115,6 +115,7 @@ def _introduction(graph: Graph, name: str, about: str) -> str:
         "overflows the model"
         + f"; p gets {len(graph.classes)} probabilities, which are then all zero" * graph.has_proba
         + "."
+        + " NaN is a missing value, and goes where it went in training." * graph.accepts_nan
     )
     return lines(
         comment_block(f"{name}: {about}")[:-3],

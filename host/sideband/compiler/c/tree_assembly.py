@@ -11,8 +11,8 @@ from sideband.compiler.c.leaves import Leaves
 from sideband.compiler.c.source import lines
 from sideband.compiler.layers import Trees
 
-# A load reaches 4,095 bytes from its pointer.
-MOST_WORDS = 1024
+# A load reaches 4 KiB from its pointer, and a conditional branch 1 MiB.
+_MOST_WORDS, _MOST_TREE_BYTES = 1024, 2**20
 # The inputs that are read most wait in registers. Of each kind: the letter in its macros, those
 # that no ABI reserves, and the visits that repay filling one.
 _REGISTERS = (
@@ -51,6 +51,13 @@ class Assembler:
         for nodes, trees in layer.levels():
             self.tree_of[nodes[nodes >= 0]] = trees[nodes >= 0]
 
+    @property
+    def in_reach(self) -> bool:
+        words = max(self.leaves.columns.max(initial=0), self.leaves.outputs)
+        bytes_a_split = 22 + 18 * np.count_nonzero(self.leaves.values, axis=1).max()
+        largest = np.bincount(self.tree_of, minlength=1).max()
+        return words < _MOST_WORDS and largest * bytes_a_split < _MOST_TREE_BYTES
+
     def grove(self, group: list[int]) -> str:
         """The body of a function that adds these trees' leaves to sum[]."""
         lone, own = self.leaves.outputs == 1, np.isin(self.tree_of, group)
@@ -87,7 +94,8 @@ class Assembler:
                 other, column, bits = 1 - self.likely[at], self.leaves.columns[at], self.bits[at]
                 waiting.append((label := next(labels), self.children[at][other]))
                 test = (("le", "gt"), ("hs", "lo"))[bits >> 31][other]
-                yield f"{start}{tests.get(column, f'@_IF({column}')}, {test}, {bits:#010x}, {label})"
+                head = tests.get(column, f"@_IF({column}")
+                yield f"{start}{head}, {test}, {bits:#010x}, {label})"
                 start, at = "", self.children[at][1 - other]
             yield start + " ".join(
                 [*self._leaf(~at), f"@_GO({end})" if waiting else f"@_AT({end})"]

@@ -88,13 +88,13 @@ def _groves(leaves: Leaves, layer: Trees, groups: list[list[int]]) -> list[str]:
                 + f"{{\n{indented(body(group))}\n}}"
             )
 
-    in_reach = max(leaves.columns.max(initial=0), leaves.outputs) < tree_assembly.MOST_WORDS
-    if not source.layout.assembled_trees or source.wide or not in_reach:
+    assembler = tree_assembly.Assembler(leaves, layer)
+    if not source.layout.assembled_trees or source.wide or not assembler.in_reach:
         define(_Writer(leaves, layer).grove)
         return names
     source.add_once(tree_assembly.MACROS)
     source.blocks.append("#ifdef @_CORTEX_M4F")
-    define(tree_assembly.Assembler(leaves, layer).grove)
+    define(assembler.grove)
     with source.otherwise():
         define(_Writer(leaves, layer).grove)
     return names

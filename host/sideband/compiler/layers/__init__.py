@@ -2,7 +2,15 @@
 
 from sideband.compiler.layers.base import Branches, Chain, Layer, Select
 from sideband.compiler.layers.distances import DotKernel, Gaussians, Neighbours, Radial
-from sideband.compiler.layers.linear import Activation, Clip, Dense, IntegerDense, Products, Scale
+from sideband.compiler.layers.linear import (
+    Activation,
+    Clip,
+    Dense,
+    IntegerDense,
+    Products,
+    Scale,
+    UnitLength,
+)
 from sideband.compiler.layers.outputs import (
     Complement,
     Coupling,
@@ -38,5 +46,6 @@ __all__ = [
     "Softmax",
     "Splits",
     "Trees",
+    "UnitLength",
     "Votes",
 ]

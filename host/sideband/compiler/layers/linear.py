@@ -69,6 +69,26 @@ class Clip(Layer):
         return wanted, (self,)
 
 
+# A shorter row is left as it is.
+SHORTEST = 10 * 2.0**-52
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLength(Layer):
+    """Each row divided by its length, in the norm l1, l2 or max."""
+
+    norm: str
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        order = {"l1": 1, "l2": 2, "max": np.inf}[self.norm]
+        length = np.linalg.norm(x, order, axis=1, keepdims=True)
+        return x / np.where(length < SHORTEST, 1, length)
+
+    def width(self, inputs: int) -> int:
+        require(self.norm in ("l1", "l2", "max"), f"there is no norm {self.norm!r}")
+        return inputs
+
+
 @dataclass(frozen=True, eq=False)
 class Products(Layer):
     """Each output is the product of the columns in its row of `factors`, where -1 stands for 1."""

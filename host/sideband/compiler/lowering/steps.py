@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sideband.compiler.layers import Chain, Clip, Dense, Products, Scale
+from sideband.compiler.layers import Chain, Clip, Dense, Products, Scale, UnitLength
 from sideband.compiler.lowering.kernels import kernel
 from sideband.compiler.lowering.parts import choice, dense
 
@@ -59,6 +59,7 @@ STEPS: dict[str, Callable[[Any], Chain]] = {
     "MinMaxScaler": _min_max,
     "MaxAbsScaler": _max_abs,
     "RobustScaler": _robust,
+    "Normalizer": lambda step: (UnitLength(step.norm),),
     "PolynomialFeatures": _polynomial,
     "PCA": _pca,
     "Nystroem": _nystroem,

@@ -56,6 +56,12 @@ def _clip(x: Table, low: float, high: float) -> list:
     return [min(max(value, low), high) for value in x]
 
 
+def _unit_length(x: Table, norm: str) -> list:
+    sizes = [abs(value) for value in x]
+    length = {"l1": sum(sizes), "l2": math.sqrt(_dot(x, x, 0)), "max": max(sizes)}[norm]
+    return [value / (length if length > 2.2e-15 else 1) for value in x]
+
+
 def _products(x: Table, factors: Table, degree: int) -> list:
     y = [1.0] * (len(factors) // degree)
     for i, column in enumerate(factors):
