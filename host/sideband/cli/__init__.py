@@ -22,6 +22,8 @@ COMMANDS: list[str] = [
     "collect",
     "flash",
     "configure",
+    "doctor",
+    "calibrate",
     "learn",
     "monitor",
     "simulate",

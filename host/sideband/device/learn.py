@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from sideband import progress
-from sideband.analysis import Reason, Status
+from sideband.analysis import Reason
 from sideband.device import protocol
 from sideband.device.baseline import Baseline, read_baseline
 from sideband.device.client import Board, Reading
@@ -77,15 +77,18 @@ def _why_not(board: Board, baseline: Baseline, last: Reading | None) -> str:
     if last is not None:
         findings = list(decode(last.outcome, last.source, board.identity.about).findings.items())
     if baseline.learning == Learning.FLAGGED:
-        flagged = [f"{name} is in {it.state}: {it.reason}" for name, it in findings if it.flagged]
-        state = board.health().state
+        flagged = [
+            f"{name} is in {it.state} ({it.reason}). {it.advice}"
+            for name, it in findings
+            if it.flagged
+        ]
         latched = (
-            f"the board is in {'alarm' if state == Status.ALARM else 'watch'}, which after a "
-            "repair `sideband configure --clear-alarm` ends"
+            f"the board is in {board.events()[-1].level.name.lower()}. After a repair, "
+            "`sideband configure --clear-alarm` ends that."
         )
         return (
-            f"not learned, since {'; '.join(flagged) or latched}. A baseline would take that for "
-            "healthy. If you know the motor to be sound, add --force."
+            f"not learned, since {' Also, '.join(flagged) or latched} A baseline would take a "
+            "fault for healthy: add --force only if you know the motor to be sound."
         )
     if baseline.learning == Learning.NOT_STEADY:
         cause = _NOT_STEADY.get(baseline.reason) or findings[0][1].reason
