@@ -40,7 +40,9 @@ SPOILED = {
     "unsteady, a stop": lambda x: x * (TIME_S < 8),
     "stalled": stalled,
     "jitter": jittered,
-    "jitter, from dropped samples": lambda x: np.delete(x, RNG(0).integers(0, 10_000, 20), axis=1),
+    "stalled, now and then": lambda x: np.delete(x, RNG(0).integers(0, 10_000, 20), axis=1),
+    # Its second harmonic lies at twice the slip frequency.
+    "stalled, between buffers": lambda x: np.delete(x, np.arange(300, 10_000, 667), axis=1),
     "noisy": lambda x: x + RNG(0).normal(0, 3, x.shape),
     "too_short": lambda x: x[:, :45],
     "too_short, one sample": lambda x: x[:, :1],
@@ -79,6 +81,9 @@ def test_what_cannot_be_a_motor_is_refused(currents):
         diagnose(replace(sound, samples=np.tile(sound.samples, (2, 1))))
     with pytest.raises(InputError, match="100 samples a second"):
         diagnose(replace(sound, rate_hz=100))
+    for gain in (1, 0, 23):  # the same phase twice, an idle probe, a voltage
+        with pytest.raises(InputError, match="not like two phases"):
+            diagnose(replace(sound, samples=sound.samples[0] * np.array([[1], [gain]])))
     with pytest.raises(InputError, match="rpm is nan"):
         diagnose(sound, rpm=np.nan)
 

@@ -108,3 +108,16 @@ def test_windows_add_up_to_what_persists(motor, sound, broken, pattern, state):
     assert any("lone windows (0:01:00)" in text for text in summary.assumptions) == (
         pattern == "..x...."
     )
+
+
+@pytest.mark.parametrize("span_s", [(70, 72), (29, 31), (20, 65)])
+def test_a_short_in_a_long_file_is_one_episode_in_the_time_of_the_file(span_s):
+    time_s = np.arange(90_000) / 1000
+    angle, shifts = 2 * np.pi * 50 * time_s, 2 * np.pi / 3 * np.arange(3)[:, None]
+    shorted = (span_s[0] < time_s) & (time_s < span_s[1])
+    amps = np.cos(angle - shifts) + 0.12 * shorted * np.cos(angle + shifts)
+    found = diagnose(Recording(amps + np.random.default_rng(0).normal(0, 1e-3, amps.shape), 1000))
+    [(start_s, end_s)] = found.episodes
+    assert (start_s, end_s) == pytest.approx(span_s, abs=0.1)
+    assert f"from {start_s:.2f} to {end_s:.2f} s" in found.findings["stator"].reason
+    assert found.findings["stator"].evidence["episodes"] == found.to_dict()["episodes"]

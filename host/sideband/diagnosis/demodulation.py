@@ -76,7 +76,7 @@ def demodulate(amps: np.ndarray, record: Record) -> Demodulated | None:
         return None
     length = nearest(cycles * k.NARROW_HZ / carrier_hz)
 
-    mixed = amps * (2 * _turning(-carrier_hz, amps.shape[1]))
+    mixed = amps * (2 * turning(-carrier_hz, amps.shape[1]))
     weights = _wiring(mixed[:, : len(window)] @ window, record)
     if record.reversed_channel:
         mixed[int(record.reversed_channel) - 1] *= -1
@@ -93,7 +93,7 @@ def demodulate(amps: np.ndarray, record: Record) -> Demodulated | None:
     return Demodulated(carrier_hz, length, phases, weights, _baseband(weights @ mixed))
 
 
-def _turning(hz: float, count: int) -> np.ndarray:
+def turning(hz: float, count: int) -> np.ndarray:
     """A unit phasor at each sample, from two short tables: exponentials are slow."""
     steps = 2j * np.pi * hz / k.NARROW_HZ * np.arange(side := math.isqrt(count) + 1)
     return np.outer(np.exp(steps * side), np.exp(steps)).ravel()[:count]

@@ -12,6 +12,7 @@ from sideband.diagnosis.baseline import compared, nearest_in_load
 from sideband.diagnosis.charts import charts
 from sideband.diagnosis.findings import Diagnosis, explain
 from sideband.diagnosis.learned import compared_by_load
+from sideband.diagnosis.logger import skips, stalls
 from sideband.diagnosis.measures import Measured, measure_window
 from sideband.diagnosis.record import Record
 from sideband.diagnosis.rules import RULES, decide
@@ -22,20 +23,6 @@ from sideband.recordings import Recording, resample
 from sideband.sampling import RATE_HZ
 
 MIN_RATE_HZ = 250
-_STALL_S = 0.03  # longer than a clipped crest of the mains
-
-
-def _stalled(recording: Recording) -> bool:
-    """Whether all channels stand still at once, away from the rails, while current flows."""
-    samples, length = recording.samples, max(round(_STALL_S * recording.rate_hz), 4)
-    moving = (samples[:, 1:] != samples[:, :-1]).any(axis=0)
-    if not 2 <= np.count_nonzero(moving) <= len(moving) - length:
-        return False
-    moves = np.flatnonzero(moving)
-    held = samples[0, moves[1:][np.diff(moves) > length]]
-    low, high = samples[0].min(), samples[0].max()
-    resting = np.abs(held - samples[0].mean()) < 0.02 * (high - low)
-    return bool((~resting & (held != low) & (held != high)).any())
 
 
 def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None) -> Measured:
@@ -62,8 +49,12 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
     wide = resample(recording, RATE_HZ) if recording.rate_hz > 10 * RATE_HZ else recording
     narrow = resample(wide, k.NARROW_HZ).samples
     measured = measure_window(narrow, wide.samples[0], wide.rate_hz, condition, nameplate, rpm)
-    if measured.record.condition != Reason.STOPPED and _stalled(recording):
-        measured.record.condition = Reason.STALLED
+    record = measured.record
+    if record.condition != Reason.STOPPED and (
+        stalls(recording)
+        or (record.supply_hz > 0 and skips(narrow[0], record.supply_hz, recording.rate_hz))
+    ):
+        record.condition = Reason.STALLED
     return measured
 
 
@@ -75,8 +66,8 @@ def _with_third_phase(recording: Recording) -> Recording:
     apart = 0.2 < abs(shared) / math.sqrt(first_power * second_power + k.TINY_POWER) < 0.8
     if not (alike and apart) and not Condition.of_recording(recording).faint:
         raise InputError(
-            f"{recording.name}: {' and '.join(recording.channel_names[:2])} are not like two phases "
-            "of one running motor. Record all three, or choose one with --channels"
+            f"{recording.name}: {' and '.join(recording.channel_names[:2])} are not like two "
+            "phases of one running motor. Record all three, or choose one with --channels"
         )
     third = -first + (second if shared > 0 else -second)
     return replace(recording, samples=np.vstack([recording.samples, third]))

@@ -1,10 +1,11 @@
 """The windows of a long recording, and the one verdict that they add up to."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from sideband.diagnosis.findings import Diagnosis, Finding
-from sideband.diagnosis.rules import FINDINGS
+from sideband.diagnosis.findings import Diagnosis, Finding, explain
+from sideband.diagnosis.rules import FINDINGS, decide
 
 _FLAGS = ("alarm", "watch")  # the worst first
 # Among so many windows, a single flagged one is likelier a disturbance than a fault.
@@ -63,18 +64,39 @@ def _telling(states: dict[int, str], running: int) -> int:
     return latest.get("unknown", max(states))
 
 
+def _episodes(windows: list[Window]) -> list[tuple[float, float]]:
+    """In the recording's time. One that runs on into the next window is still one."""
+    joined: list[tuple[float, float]] = []
+    for window in windows:
+        found = window.diagnosis
+        runs_on = bool(joined) and math.isclose(joined[-1][1], window.start_s)
+        whole = [(0.0, found.seconds)] if runs_on and found.findings["stator"].flagged else []
+        for start_s, end_s in found.episodes or whole:
+            start_s = joined.pop()[0] if runs_on and not start_s else window.start_s + start_s
+            joined.append((start_s, window.start_s + end_s))
+    return joined
+
+
+def _timed(found: Diagnosis, episodes: list[tuple[float, float]]) -> Finding:
+    """A window's finding on the stator, with the whole recording's episodes."""
+    record = replace(found.record, episode_start_s=episodes[0][0], episode_end_s=episodes[-1][1])
+    return explain(record, decide(record), (0.0,), found.source, episodes).findings["stator"]
+
+
 def summary(windows: list[Window]) -> Diagnosis:
     """Each finding at its worst, with the supply, speed and spectra of the telling window."""
     if len(windows) == 1:
         return windows[0].diagnosis
     running = [w for w in windows if w.diagnosis.state != "stopped"] or windows
     findings: dict[str, Finding] = {}
-    notes, left_out = [], set()
+    notes, left_out, episodes = [], set(), _episodes(windows)
     for name in FINDINGS:
         passing = _passing(name, running)
         states = {at: w.diagnosis.findings[name].state for at, w in enumerate(running)}
         at = _telling({at: s for at, s in states.items() if at not in passing}, len(running))
         findings[name] = finding = running[at].diagnosis.findings[name]
+        if name == "stator" and finding.flagged and episodes:
+            finding = _timed(running[at].diagnosis, episodes)
         if finding.flagged:
             flagged = [w for w in running if w.diagnosis.findings[name].flagged]
             when = f"in {len(flagged)} of {len(windows)} windows, from {clock(flagged[0].start_s)}"
@@ -91,7 +113,6 @@ def summary(windows: list[Window]) -> Diagnosis:
     }
     shown = running[_telling(counted, len(running))]
     notes.append(f"supply, speed and spectra are of the window from {clock(shown.start_s)}")
-    episodes = [(w.start_s + a, w.start_s + b) for w in windows for a, b in w.diagnosis.episodes]
     flags = [state for state in _FLAGS if any(f.state == state for f in findings.values())]
     return replace(
         shown.diagnosis,

@@ -17,7 +17,7 @@ WORDING: dict[str, tuple[str, str]] = {
         "Record while the motor runs under load.",
     ),
     "stalled": (
-        "the logger stalled: it repeats its last sample instead of taking new ones",
+        "the logger stalled: it repeats samples, or skips them, instead of keeping time",
         "Record with a logger that samples evenly, at 1 kHz or more.",
     ),
     "too_short": (
