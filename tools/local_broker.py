@@ -76,12 +76,18 @@ class Mosquitto:
 class Subscriber:
     """`heard` holds each topic and its JSON. The broker keeps its session while it is away."""
 
-    def __init__(self, port: int, topic: str = "#", prepare: Callable[[Client], Any] = id) -> None:
+    def __init__(
+        self,
+        port: int,
+        topic: str = "#",
+        prepare: Callable[[Client], Any] = id,
+        read: Callable[[bytes], Any] = json.loads,
+    ) -> None:
         self.heard: list[tuple[str, Any]] = []
         subscribed = threading.Event()
         name = f"subscriber-{id(self)}"
         client = self._client = Client(CallbackAPIVersion.VERSION2, name, clean_session=False)
-        client.on_message = lambda _c, _d, m: self.heard.append((m.topic, json.loads(m.payload)))
+        client.on_message = lambda _c, _d, m: self.heard.append((m.topic, read(m.payload)))
         client.on_subscribe = lambda *_: subscribed.set()
         client.reconnect_delay_set(1, 1)
         prepare(client)

@@ -1,12 +1,13 @@
 """One monitor on many replayed boards, over a restart of the broker: CPU, memory, readings lost.
 
-    python tools/monitor_fleet.py [--boards 100] [--seconds 300] [--window 2]
+    python tools/monitor_fleet.py [--boards 100] [--seconds 900] [--window 2]
 
 The monitor is a process of its own, run as a user runs it, with the database, the page and MQTT.
 The boards send the diagnosis rules' readings, which are the dearest, at a model's pace.
 """
 
 import argparse
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -31,8 +32,13 @@ class Result:
     published: int  # each counted once
     repeated: int
     while_away: int  # sent while the broker was down
-    core_share: float
+    cpu_s: float
     memory_mb: list[float]  # resident, after each round of windows
+
+
+def _key(payload: bytes) -> tuple[str, int]:
+    reading = json.loads(payload)
+    return reading["serial"], reading["window"]
 
 
 def measure(
@@ -44,7 +50,7 @@ def measure(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         broker = stack.enter_context(Mosquitto(mosquitto, folder))
-        subscriber = stack.enter_context(Subscriber(broker.port, "sideband/+/reading"))
+        subscriber = stack.enter_context(Subscriber(broker.port, "sideband/+/reading", read=_key))
         rack = stack.enter_context(Rack(fleet))
         web_port, database = free_port(), folder / "monitor.sqlite"
         options = [f"--db={database}", f"--mqtt={broker.url}", f"--web-port={web_port}"]
@@ -57,18 +63,20 @@ def measure(
         until(lambda: all(board.asked_after == 0 for board in fleet))
 
         browser, memory_mb = build_opener(ProxyHandler({})), []
-        began, cpu_s = time.monotonic(), sum(monitor.cpu_times()[:2])
+        due, cpu_s = time.monotonic(), sum(monitor.cpu_times()[:2])
         for number in range(rounds):
             if number in (down, up):
                 broker.stop() if number == down else broker.start()
-            for at, board in enumerate(fleet):
-                time.sleep(max(0, began + window_s * (number + at / boards) - time.monotonic()))
+            for board in fleet:
+                # After a stall of this script, no board may end two windows at once.
+                due = max(due + window_s / boards, time.monotonic() - window_s / 10)
+                time.sleep(max(0, due - time.monotonic()))
                 if not window_s:  # unpaced: as fast as the monitor takes them
                     until(lambda: board.asked_after == board.windows)  # noqa: B023
                 board.windows += 1
             browser.open(f"http://127.0.0.1:{web_port}/api/motors").read()
             memory_mb.append(monitor.memory_info().rss / 1e6)
-        core_share = (sum(monitor.cpu_times()[:2]) - cpu_s) / (time.monotonic() - began)
+        cpu_s = sum(monitor.cpu_times()[:2]) - cpu_s
 
         until(lambda: all(board.asked_after == rounds for board in fleet))
         with closing(sqlite3.connect(database)) as db:
@@ -77,7 +85,7 @@ def measure(
                 return int(db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])
 
             def heard() -> set[tuple[str, int]]:
-                return {(each["serial"], each["window"]) for each in subscriber.payloads("reading")}
+                return set(subscriber.payloads("reading"))
 
             last = f"readings WHERE json_extract(json, '$.window') = {rounds}"
             until(lambda: count(last) == boards and not count("outbox"))
@@ -85,25 +93,26 @@ def measure(
             stored, published = count("readings"), len(heard())
         repeated = len(subscriber.heard) - published
         away = boards * (up - down)
-        return Result(boards * rounds, stored, published, repeated, away, core_share, memory_mb)
+        return Result(boards * rounds, stored, published, repeated, away, cpu_s, memory_mb)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--boards", type=int, default=100)
-    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--seconds", type=float, default=900)
     parser.add_argument("--window", type=float, default=2, help="seconds between readings")
     options = parser.parse_args()
     mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
     motors = [recorded(label) for label in ("healthy", "broken_bars")]
     rounds = round(options.seconds / options.window)
     result = measure(mosquitto, motors, options.boards, rounds, options.window)
-    print(f"{options.boards} boards for {options.seconds:g} s: {result.core_share:.1%} of one core")
+    core_share = result.cpu_s / options.seconds
+    print(f"{options.boards} boards for {options.seconds:g} s: {core_share:.1%} of one core")
     print(f"{result.sent:,} readings, {result.while_away:,} of them while the broker was away")
     print(f"{result.stored:,} stored, {result.published:,} published, {result.repeated} twice")
-    fifths = [result.memory_mb[max(0, rounds * fifth // 5 - 1)] for fifth in range(1, 6)]
-    print("memory after each fifth:", ", ".join(f"{mb:.1f}" for mb in fifths), "MB")
-    sys.exit(result.published != result.sent or result.core_share > 0.25)
+    tenths = [result.memory_mb[max(0, rounds * tenth // 10 - 1)] for tenth in range(1, 11)]
+    print("memory after each tenth:", ", ".join(f"{mb:.1f}" for mb in tenths), "MB")
+    sys.exit(result.published != result.sent or core_share > 0.25)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from local_broker import until
@@ -9,6 +10,8 @@ from sideband import SidebandError, monitor
 from sideband.analysis import Status
 from sideband.device.ports import FoundBoard
 from sideband.device.protocol import EventKind, Restart
+from sideband.diagnosis import record_of
+from sideband.diagnosis.rules import decide, overall
 from sideband.monitoring import fleet, motor
 
 
@@ -55,7 +58,7 @@ def test_a_line_for_each_reading_and_no_control_character(sideband, rack, runnin
     running(with_model)
     lines = sideband("monitor", "--port", *rack(with_model).urls, "--count", 2).stdout.splitlines()
     assert len(lines) == 2
-    assert lines[0].endswith("<b>good</b>\N{REPLACEMENT CHARACTER}[2J (88%)  [virtual]")
+    assert "<b>good</b>\N{REPLACEMENT CHARACTER}[2J (88%)  [virtual]  [model of sim" in lines[0]
 
 
 def test_the_state_is_the_boards_and_not_one_windows(rack, watch, board, broken, healthy):
@@ -67,6 +70,18 @@ def test_the_state_is_the_boards_and_not_one_windows(rack, watch, board, broken,
     assert (first["state"], first["window_state"]) == ("unknown", "alarm")
     assert (second["state"], second["window_state"]) == ("alarm", "ok")
     assert "not yet confirmed" in first["summary"] and "has not cleared" in second["summary"]
+
+
+def test_a_load_that_was_never_learned_is_named_and_not_passed(rack, watch, board, healthy):
+    record = replace(record_of(healthy.outcome), baseline=-1)
+    decided = decide(record)
+    status, reason = overall(decided)
+    values = np.r_[record.to_array(), decided]
+    outcome = replace(healthy.outcome, status=status, reason=reason, values=values)
+    board.playing = replace(healthy, outcome=outcome)
+    reading = watch(rack(board).urls).window(board)
+    assert (reading["state"], reading["findings"]["rotor"]["state"]) == ("unknown", "ok")
+    assert "load" in reading["reason"] and reading["summary"].startswith("Cannot tell")
 
 
 def test_an_unplugged_board_is_stale_until_its_next_reading(rack, watch, board):
@@ -167,6 +182,15 @@ def test_other_rules_are_never_read_as_ours(rack, watch, running, board):
     watched = watch(rack(board).urls)
     assert "sideband flash" in until(lambda: watched.of("event"))[0]["text"]
     assert watched.states() == {"pump": "stale"}
+
+
+def test_a_board_that_cannot_be_understood_does_not_end_the_others(rack, watch, board, with_model):
+    with_model.about["classes"].pop()
+    watched = watch(rack(board, with_model).urls)
+    with_model.windows += 1
+    assert "cannot read" in until(lambda: watched.of("event"))[0]["text"]
+    watched.window(board)
+    assert watched.states() == {"pump": "ok", with_model.serial: "stale"}
 
 
 def test_one_board_on_two_ports_is_refused(rack, board):

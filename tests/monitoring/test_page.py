@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -8,7 +9,9 @@ import pytest
 from local_broker import until
 from replayed_boards import ReplayedBoard
 from sideband import read_recording
+from sideband.analysis import Setup
 from sideband.device.protocol import Mode
+from sideband.diagnosis import Rules
 from sideband.sampling import Calibration
 
 NAME = '<img src=x onerror="document.title=1">' + "W" * 26
@@ -63,6 +66,22 @@ def test_captures_wait_for_the_window_and_download_exactly(watched, board, tmp_p
     assert np.allclose(saved.samples, Calibration.preset().to_amps(board.playing.counts), atol=1e-5)
     whole = json.loads(ask(watched, motor + "/spectra")[1])[-1]
     assert whole["hz"][np.argmax(whole["level_db"])] == pytest.approx(50, abs=3)
+
+
+@pytest.mark.parametrize("trouble", ["stopped", "dead phase", "noise"])
+def test_a_motor_that_cannot_be_judged_still_shows(watched, board, healthy, trouble):
+    counts, calibration = healthy.counts.copy(), Calibration.preset()
+    counts[:, : 1 if trouble == "dead phase" else 3] = calibration.zero_counts[0]
+    if trouble == "noise":
+        counts = np.random.default_rng(0).integers(0, 4096, counts.shape, np.uint16)
+    outcome = Rules(2).reference(counts, Setup(calibration))
+    board.playing = replace(healthy, outcome=outcome, counts=counts)
+    motor = f"/api/motors/{board.serial}"
+    ask(watched, motor + "/capture", "POST")
+    assert watched.window(board)["state"] != "ok"
+    watched.window(board)
+    for part in ("", "/trend/day", "/trend/year", "/spectra", "/capture.csv"):
+        assert ask(watched, motor + part)[0] == 200
 
 
 def test_the_page_on_a_phone(rack, watch, browser, board, broken, with_model):

@@ -8,7 +8,7 @@ import click
 from sideband.cli.common import json_option, print_json
 from sideband.cli.reading import reading_options
 
-MAX_JSON_MESSAGES = 10_000
+MAX_JSON_MESSAGES = 1000
 _COLOURS = {"ok": "green", "watch": "yellow", "alarm": "red", "stale": "magenta"}
 
 
@@ -25,6 +25,7 @@ def _line(message: dict[str, Any]) -> str:
         parts = [f"{sum(amps) / len(amps):.3g} A"] if amps else []
         parts += [f"{message['supply_hz']:.2f} Hz"] if message["supply_hz"] else []
         parts += [message["summary"]] + ["[virtual]"] * (message["source"] == "virtual")
+        parts += ["[model of simulated motors]"] if message.get("simulated_model") else []
     else:
         state = "stale" if message["event"] == "stale" else "event"
         parts = [message["text"].removeprefix("stale: ")]

@@ -1,10 +1,13 @@
 """A board's reading in words."""
 
+import json
 import math
 from typing import Any
 
 from sideband.analysis import Reason, Status
 from sideband.device.client import Identity, Reading
+
+_OF_THE_BASELINE = (Reason.LOAD_NOT_LEARNED, Reason.BASELINE_STALE)
 
 
 def describe(reading: Reading, identity: Identity) -> dict[str, Any]:
@@ -49,7 +52,11 @@ def _findings(reading: Reading, about: dict[str, Any]) -> dict[str, Any]:
     from sideband.diagnosis.telling import headline
 
     diagnosis = decode(reading.outcome, reading.source, about)
-    summary = headline(diagnosis)
-    if not diagnosis.judged and diagnosis.state != "stopped":
-        summary = f"Nothing could be judged: {diagnosis.findings['rotor'].reason}"
-    return diagnosis.to_dict() | {"summary": summary}
+    summary, reason = headline(diagnosis), None
+    if diagnosis.state == "unknown":
+        names = ["mechanical"] if reading.outcome.reason in _OF_THE_BASELINE else diagnosis.findings
+        findings = (diagnosis.findings[name] for name in names)
+        reason = next((each.reason for each in findings if each.state == "unknown"), None)
+        summary = f"Cannot tell: {reason}." if reason else summary
+    strict = json.loads(json.dumps(diagnosis.to_dict()), parse_constant=lambda _: None)
+    return strict | {"reason": reason, "summary": summary}

@@ -1,5 +1,6 @@
 """One MQTT 5 connection. With it goes whatever it had not sent."""
 
+import socket
 import ssl
 import time
 from collections.abc import Callable
@@ -26,6 +27,10 @@ _BAD_LOGINS = ("Bad user name or password", "Not authorized", "Banned")
 _Refused = Callable[[str, ReasonCode], None]  # is told the first level of the topic
 
 
+def _without_delay(_client: Client, _data: Any, link: Any) -> None:
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+
+
 class Connection:
     """Raises OSError where trying again may help, and InputError where a setting is wrong."""
 
@@ -41,6 +46,7 @@ class Connection:
             CallbackAPIVersion.VERSION2, f"sideband{monitor_id}", protocol=MQTTv5
         )
         client.on_connect, client.on_publish = self._on_connect, self._on_publish
+        client.on_socket_open = _without_delay
         client.max_inflight_messages = _IN_FLIGHT
         client.username_pw_set(broker.username, broker.password)
         client.will_set(self._status, to_json({"state": "offline"}), qos=1, retain=True)

@@ -1,5 +1,6 @@
 """The motors that are followed: which port reaches each, and what each has said."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -29,7 +30,9 @@ class Fleet:
         self._motors: dict[str, Motor] = {}  # by serial number; by port, if that never answered
         self._news: list[Message] = []
         self._stale_since: dict[Motor, float] = {}
-        self._scanned_at = 0.0
+        self._attached: list[ports.FoundBoard] = []
+        self._scanned_at = -math.inf
+        self._scan_lock = threading.Lock()
         self._lock = threading.RLock()
 
     @contextmanager
@@ -43,7 +46,7 @@ class Fleet:
 
     def start(self, named: Sequence[str | Board], remembered: Sequence[Profile]) -> None:
         """Try every board once. Those that do not answer are stale, unless none does."""
-        usb_serials = {found.port: found.usb_serial for found in ports.find_boards()}
+        usb_serials = {found.port: found.usb_serial for found in self.attached(0)}
         wanted = dict.fromkeys([*named, *(usb_serials if self._everything else ())])
         if not wanted:
             ports.only_port()
@@ -150,7 +153,7 @@ class Fleet:
         motor.trouble = why
 
     def look_around(self) -> None:
-        """Notice motors that have gone silent, and boards that have come back on any port."""
+        """Notice motors that have gone silent, and boards that have been plugged in."""
         now = time.monotonic()
         with self._lock:
             for motor in self._motors.values():
@@ -160,17 +163,18 @@ class Fleet:
             for motor, since in self._stale_since.items() if self.count else ():
                 if now - since > GIVE_UP_S + motor.profile.window_s:
                     raise DeviceError(f"{motor.profile.title} went silent: {motor.trouble}")
-        missing = [each for each in self._followers if each.error and each.usb_serial]
-        if (missing or self._everything) and now - self._scanned_at > SCAN_S:
-            self._scanned_at = now
-            self._scan(missing)
+        if self._everything and not self.count:
+            self._take_in(self.attached(SCAN_S))
 
-    def _scan(self, missing: list[Follower]) -> None:
-        attached = ports.find_boards()
-        by_usb_serial = {found.usb_serial: found.port for found in attached}
-        for follower in missing:
-            follower.port = by_usb_serial.get(follower.usb_serial)
+    def _take_in(self, attached: list[ports.FoundBoard]) -> None:
         known = {each.usb_serial or each.label for each in self._followers}
-        for found in attached if self._everything and not self.count else ():
+        for found in attached:
             if (found.usb_serial or found.port) not in known and len(self._followers) < MAX_BOARDS:
                 self._follow(found.port, found.usb_serial)
+
+    def attached(self, max_age_s: float) -> list[ports.FoundBoard]:
+        """One look at USB serves every follower that has lost its board."""
+        with self._scan_lock:
+            if (now := time.monotonic()) - self._scanned_at >= max_age_s:
+                self._scanned_at, self._attached = now, ports.find_boards()
+            return self._attached

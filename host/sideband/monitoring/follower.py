@@ -24,7 +24,7 @@ class Follower(threading.Thread):
 
     def __init__(self, fleet: "Fleet", port: str | Board, usb_serial: str | None) -> None:
         super().__init__(daemon=True)
-        self.port: str | Board | None = port  # None while USB does not list the board
+        self.port = port
         self.label = port if isinstance(port, str) else port.port
         self.usb_serial = usb_serial
         self.tried = threading.Event()
@@ -43,17 +43,23 @@ class Follower(threading.Thread):
                 try:
                     self._follow()
                 except SidebandError as error:
-                    self.error = error
-                    self._fleet.lost(self, str(error))
-                    self.tried.set()
-                    self._fleet.stopping.wait(RETRY_S)
+                    self._pause(error)
+                except (ValueError, LookupError, TypeError) as error:  # it must not end the others
+                    cause = f"the board on {self.label} says what this Sideband cannot read"
+                    self._pause(DeviceError(f"{cause} ({error!r}): run `sideband flash`"))
         self.tried.set()
+
+    def _pause(self, error: SidebandError) -> None:
+        self.error = error
+        self._fleet.lost(self, str(error))
+        self.tried.set()
+        self._fleet.stopping.wait(RETRY_S)
 
     def _follow(self) -> None:
         """Returns when the board has restarted: it may then hold other firmware."""
-        if (port := self.port) is None:
-            raise DeviceError(f"the board that was on {self.label} is unplugged")
-        with connect(port) as board:
+        if self.error and self.usb_serial:
+            self.port = self._find_again()
+        with connect(self.port) as board:
             health = board.health()
             motor = self._fleet.found(self, self._profile(board), problems(health))
             self.error = None
@@ -73,6 +79,14 @@ class Follower(threading.Thread):
                 # Between two windows, so that a whole one always ends between two captures.
                 if motor.capture_wanted:
                     self._capture(board, motor)
+
+    def _find_again(self) -> str:
+        """Its old port may be another board's by now. Copies of an ST-Link share one number."""
+        attached = self._fleet.attached(max_age_s=RETRY_S)
+        ours = [found.port for found in attached if found.usb_serial == self.usb_serial]
+        if not ours:
+            raise DeviceError(f"the board that was on {self.port} is unplugged")
+        return next((port for port in ours if port == self.port), ours[0])
 
     def _profile(self, board: Board) -> Profile:
         identity = board.identity

@@ -23,7 +23,7 @@ class Recorder:
 
     def record(self, news: list[Message]) -> list[Message]:
         """Return the news, less the entries of a board's log that were stored before."""
-        news = [each for each in news if "number" not in each or not self._store.knows(each)]
+        news = list(filter(self._is_new, news))
         self._held += [each for each in news if each.get("serial")]
         try:
             if self._held:
@@ -39,6 +39,9 @@ class Recorder:
                 self.check()
         return news
 
+    def _is_new(self, message: Message) -> bool:
+        return "number" not in message or not self._store.knows(message)
+
     def check(self) -> None:
         if self._held:
             raise InputError(
@@ -52,7 +55,7 @@ class Recorder:
         store.add_motors(
             each.profile for each in self._fleet.motors() if each.profile.serial in heard
         )
-        for message in self._held:
+        for message in filter(self._is_new, self._held):
             text = to_json(message)
             if message["kind"] == "reading":
                 store.add_reading(message, text)

@@ -118,7 +118,7 @@ class Monitor:
         if web_port is not None:
             from sideband.monitoring.web import serve
 
-            self.url = parts.enter_context(serve(web_port, fleet, self._open_store(), publisher))
+            self.url = parts.enter_context(serve(web_port, fleet, self.database, publisher))
             fleet.notice(f"The live page is at {self.url}")
         boards = [
             parts.enter_context(connect(VIRTUAL, **virtual)) if is_virtual(port) else port

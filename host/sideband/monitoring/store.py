@@ -24,6 +24,7 @@ BUSY_S = 2.0
 _PRUNED_AT_ONCE = 200
 
 MEASURES = ("current_amps", "supply_hz", "slip", "confidence", "rotor_db", "negative", "shaft_db")
+_LOG_KEY = ("serial", "number", "boot", "uptime_s", "event")
 _EVIDENCE = {"rotor_db": "rotor", "negative": "stator", "shaft_db": "mechanical"}
 _COLUMNS = ("serial", "time_s", "state", "level", "source", "label", *MEASURES)
 _DECLARED = (
@@ -143,9 +144,8 @@ class Store:
 
     def knows(self, event: Message) -> bool:
         """Whether this entry of a board's log is here. A board that was erased counts anew."""
-        names = ("serial", "number", "boot", "uptime_s", "event")
-        query = "SELECT 1 FROM events WHERE " + " AND ".join(f"{name} = ?" for name in names)
-        return bool(self._value(query, *map(event.get, names)))
+        query = "SELECT 1 FROM events WHERE " + " AND ".join(f"{name} = ?" for name in _LOG_KEY)
+        return bool(self._value(query, *map(event.get, _LOG_KEY)))
 
     def add_event(self, event: Message) -> None:
         row = [event["serial"], _seconds(event["time"])]

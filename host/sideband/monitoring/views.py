@@ -76,7 +76,9 @@ def trend(motor: Motor, store: Store, span: str) -> Message:
 
 @lru_cache(maxsize=4)
 def spectra(capture: Capture) -> list[Message]:
-    return list(map(_thinned, diagnose(capture.recording, capture.nameplate, capture.rpm).charts))
+    with np.errstate(invalid="ignore"):  # a dead channel has no spectrum
+        charts = diagnose(capture.recording, capture.nameplate, capture.rpm).charts
+    return [_thinned(chart) for chart in charts if np.isfinite(chart.level_db).all()]
 
 
 def _thinned(chart: Chart) -> dict[str, Any]:

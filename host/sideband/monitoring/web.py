@@ -5,7 +5,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib.resources import files
@@ -52,14 +52,13 @@ class _Server(ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(
-        self, port: int, fleet: Fleet, store: Store, publisher: "Publisher | None"
+        self, port: int, fleet: Fleet, database: Path, publisher: "Publisher | None"
     ) -> None:
         super().__init__((LOOPBACK, port), _Handler, bind_and_activate=False)
         self.socket.close()
         # This reuses an address only where that does not let two programs share it.
         self.socket = socket.create_server((LOOPBACK, port))
-        self.fleet, self.store, self.publisher = fleet, store, publisher
-        self.store_lock = threading.Lock()
+        self.fleet, self.database, self.publisher = fleet, database, publisher
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -107,13 +106,11 @@ class _Handler(BaseHTTPRequestHandler):
             trouble = server.publisher and server.publisher.trouble
             self._send_json({"motors": views.overview(server.fleet.motors()), "broker": trouble})
         elif motor and not part:
-            with server.store_lock:
-                detail = views.detail(motor, server.store)
-            self._send_json(detail)
+            with closing(Store(server.database)) as store:
+                self._send_json(views.detail(motor, store))
         elif motor and (span := part.removeprefix("trend/")) in views.SPANS_S:
-            with server.store_lock:
-                trend = views.trend(motor, server.store, span)
-            self._send_json(trend)
+            with closing(Store(server.database)) as store:
+                self._send_json(views.trend(motor, store, span))
         elif motor and motor.capture and part == "spectra":
             self._send_json(views.spectra(motor.capture))
         elif motor and (capture := motor.capture) and part == "capture.csv":
@@ -143,10 +140,10 @@ def _csv(capture: Capture) -> bytes:
 
 
 @contextmanager
-def serve(port: int, fleet: Fleet, store: Store, publisher: "Publisher | None") -> Iterator[str]:
+def serve(port: int, fleet: Fleet, database: Path, publisher: "Publisher | None") -> Iterator[str]:
     """Yield the page's URL."""
     try:
-        server = _Server(port, fleet, store, publisher)
+        server = _Server(port, fleet, database, publisher)
     except (OSError, OverflowError) as error:
         raise InputError(
             f"the page cannot be served on port {port} ({error}): choose another with --web-port"

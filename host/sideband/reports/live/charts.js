@@ -42,7 +42,7 @@ function chart({ caption, width, height, xRange, yRange, xTicks = numberTicks },
   const floor = height - BOTTOM;
   const scale = ([low, high], from, to) => value => from + (to - from) * (value - low) / (high - low);
   const x = scale(xRange, LEFT, width - RIGHT), y = scale(yRange ?? [0, 1], floor, TOP);
-  const across = xTicks(xRange, width / 80).filter(([at]) => x(at) < width - 16).flatMap(([at, text]) => [
+  const across = xTicks(xRange, width / 62).filter(([at]) => x(at) < width - 16).flatMap(([at, text]) => [
     svg("line", { class: "grid", x1: x(at), x2: x(at), y1: TOP, y2: floor }),
     svg("text", { x: x(at), y: height - 5, "text-anchor": "middle" }, text),
   ]);
