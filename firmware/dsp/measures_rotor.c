@@ -119,20 +119,22 @@ static bool credible(const rotor_t *rotor, float slip_hz, bool rotor_like) {
     float low_hz = greater(speed->low_hz - margin_hz, speed->low_hz / 2.5f);
     bool plausible = !(slip_hz < low_hz || slip_hz > speed->high_hz + margin_hz);
     if (!speed->chosen)
-        return rotor_like || plausible;
+        return rotor_like || plausible || !(rotor->record->current_ratio > 0);
     bool backed = false;
     for (int32_t i = 0; i < speed->count; i++)
         backed |= estimate_agrees(&speed->estimates[i], slip_hz, 0.0f);
     if (rotor->record->slip_confirmed)
         return rotor_like && backed;
-    return backed || (plausible && (rotor_like || rotor->record->slip_disputed > 0));
+    float plate_hz = rotor->record->nameplate_slip * rotor->record->supply_hz;
+    bool favoured = 1.5f * fabsf(slip_hz - plate_hz) < fabsf(speed->chosen->slip_hz - plate_hz);
+    return backed || (plausible && (rotor_like || favoured || rotor->record->slip_disputed > 0));
 }
 
 static void describe_others(const rotor_t *rotor) {
     record_t *record = rotor->record;
     for (int32_t i = 0; i < rotor->count; i++) {
         const spectrum_line_t *line = &rotor->lines[i];
-        if (line->index == rotor->own.index)
+        if (line->index == rotor->own.index && record->rotor_offset >= 0)
             continue;
         if (credible(rotor, line->hz / 2, rotor->rotor_like[i])) {
             float most = weigh(rotor, line, line->hz / 2).severity_most;
@@ -149,9 +151,12 @@ void measure_rotor(const sidebands_t *sidebands, const speed_t *speed, float bar
                    record_t *record) {
     const spectrum_t *spectrum = &sidebands->both;
     rotor_t rotor = {.sidebands = sidebands, .speed = speed, .bars = bars, .record = record};
+    float top_slip_hz = speed->top_slip_hz;
+    if (!speed->chosen)
+        top_slip_hz = greater(top_slip_hz, OVERLOAD_SLIP * lesser(record->supply_hz, 50.0f));
     spectrum_line_t lines[MAX_LINES];
-    int32_t count = spectrum_lines(spectrum, MIN_ROTOR_CELLS * spectrum->cell_hz,
-                                   2 * speed->top_slip_hz, lines);
+    int32_t count =
+        spectrum_lines(spectrum, MIN_ROTOR_CELLS * spectrum->cell_hz, 2 * top_slip_hz, lines);
     for (const spectrum_line_t *line = lines; line < lines + count; line++)
         if (!speed->chosen || fabsf(line->hz - record->shaft_hz) > spectrum->cell_hz) {
             rotor.rotor_like[rotor.count] = swing(&rotor, line) < SWING_SHAPE;

@@ -48,6 +48,11 @@ def test_a_change_of_load_is_no_finding_even_on_an_unbalanced_supply(load):
     assert flagged(diagnose(now, motor.nameplate, baseline=baseline)) == set()
 
 
+def test_a_rise_at_twice_the_shaft_frequency_is_mechanical(currents):
+    before, risen = (currents(pairs=[(24.25, -45), (48.5, db)], seed=-db) for db in (-60, -54))
+    assert diagnose(risen, PLATE, baseline=[before]).findings["mechanical"].code == "twice_rose"
+
+
 def test_the_baseline_nearest_in_load_is_used(currents):
     light, full = currents(amps=6.5, pairs=[(24.625, -60)]), currents(pairs=[(24.25, -45)])
     now = currents(pairs=[(24.25, -45)], seed=1)

@@ -81,6 +81,23 @@ def test_a_decoy_shaft_line_does_not_clear_a_broken_rotor(currents, true_line, d
     assert f"{1 - decoy_hz / 25:.2%}" in found.reason
 
 
+def test_a_near_decoy_does_not_clear_a_line_that_the_nameplate_favours(currents):
+    assert rotor(currents(pairs=[(24.15, -45), BAR])).code == "slips_disagree"
+
+
+@pytest.mark.parametrize(
+    ("plate", "amps", "line_hz"),
+    [(PLATE, 17, 6.0), (PLATE, 15, 5.4), (Nameplate(), 10, 11.0)],
+)
+def test_a_line_beyond_the_usual_slip_is_not_overlooked(currents, plate, amps, line_hz):
+    assert rotor(currents(amps=amps, pairs=[(line_hz, -36)]), plate).state == "unknown"
+
+
+def test_a_line_at_the_lowest_likely_slip_is_not_taken_for_noise(currents):
+    quiet = diagnose(currents(), PLATE).record
+    assert rotor(currents(pairs=[(quiet.rotor_hz, -36)])).state == "unknown"
+
+
 def test_the_nameplate_outvotes_a_decoy(currents):
     assert rotor(currents(pairs=[(24.7, -40), SHAFT], lower=[BAR])).flagged
 

@@ -41,6 +41,7 @@ def test_a_sensor_of_another_gain_is_no_stator_fault(currents):
 def test_a_lost_phase_is_told_from_a_dead_sensor(currents):
     sound = currents(seconds=2)
     assert stator(rewired(sound, (1, 0, 1))).code == "dead_channel"
+    assert all(np.isfinite(c.level_db).all() for c in diagnose(rewired(sound, (0, 1, 1))).charts)
     lost = stator(rewired(sound, (1, 0, -1), order=(0, 1, 0)))
     assert (lost.state, lost.code) == ("alarm", "lost_phase")
     assert "phase b" in lost.reason

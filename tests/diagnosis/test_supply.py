@@ -21,7 +21,7 @@ def test_any_supply_is_tracked_with_the_rotor_line_beside_it(currents, hz, chann
     assert found.findings["rotor"].flagged
 
 
-@pytest.mark.parametrize("rate_hz", [2000, 10_000, 12_800, 44_100])
+@pytest.mark.parametrize("rate_hz", [2000, 10_000, 12_800, 44_100, 250_000])
 def test_power_quality_matches_its_formulas(currents, rate_hz):
     recording = currents(seconds=2, rate_hz=rate_hz, harmonics=[(5, 0.04), (7, 0.03)], noise=1e-4)
     quality = diagnose(recording).power_quality

@@ -34,7 +34,7 @@ def _chart(title: str, hz: np.ndarray, power: np.ndarray, marks: list[Mark]) -> 
 
 def _whole(title: str, spectrum: Spectrum, marks: list[Mark]) -> Chart:
     hz = np.arange(len(spectrum.power)) * spectrum.bin_hz
-    return _chart(title, hz, spectrum.power / spectrum.power.max(), marks)
+    return _chart(title, hz, spectrum.power / (spectrum.power.max() + k.TINY_POWER), marks)
 
 
 def charts(measured: Measured) -> list[Chart]:

@@ -36,6 +36,7 @@ UPPER_ONLY = 0.85  # of the supply: beyond, the lower sideband is near DC and is
 MAX_POLE_PAIRS = 6
 MAX_INFERRED_POLE_PAIRS = 4
 MAX_SLIP = 0.1  # on mains
+OVERLOAD_SLIP = 0.15
 MIN_SLIP = 0.002
 MAX_RATED_SLIP_HZ = 3.3
 MIN_MAGNETISING = 0.2  # over the rated current

@@ -4,7 +4,7 @@ import math
 
 from sideband.diagnosis import constants as k
 from sideband.diagnosis.demodulation import Sidebands
-from sideband.diagnosis.record import Record
+from sideband.diagnosis.record import Record, SlipSource
 from sideband.diagnosis.spectra import Line, decibels
 from sideband.diagnosis.speed import Speed, current_ratio_at
 
@@ -61,7 +61,10 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
     if chosen and not -chosen.error_hz <= chosen.slip_hz <= 2 * speed.top_slip_hz:
         return
     nearest_hz = k.MIN_ROTOR_CELLS * spectrum.cell_hz
-    lines = spectrum.lines(nearest_hz, 2 * speed.top_slip_hz)
+    top_slip_hz = speed.top_slip_hz
+    if not chosen:  # the shaft's line may be missing because the motor slips beyond its band
+        top_slip_hz = max(top_slip_hz, k.OVERLOAD_SLIP * min(record.supply_hz, 50))
+    lines = spectrum.lines(nearest_hz, 2 * top_slip_hz)
     if chosen:  # on a slow drive, the shaft's own line comes this near
         lines = [line for line in lines if abs(line.hz - record.shaft_hz) > spectrum.cell_hz]
     shaped = [_swing(sidebands, line, record) < k.SWING_SHAPE for line in lines]
@@ -104,17 +107,22 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
     margin_hz = speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
     low_hz = max(speed.low_hz - margin_hz, speed.low_hz / 2.5)
     for line, rotor_like in zip(lines, shaped, strict=True):
-        if own and line.index == own.index:
+        if own and line.index == own.index and record.rotor_offset >= 0:
             continue
         slip_hz = line.hz / 2
         plausible = not (slip_hz < low_hz or slip_hz > speed.high_hz + margin_hz)
         backed = any(other.agrees(slip_hz, 0) for other in speed.estimates)
         if not chosen:
-            credible = rotor_like or plausible
+            credible = rotor_like or plausible or not record.current_ratio > 0
         elif record.slip_confirmed:
             credible = rotor_like and backed
         else:
-            credible = backed or (plausible and (rotor_like or record.slip_disputed > 0))
+            plate_hz = record.nameplate_slip * record.supply_hz
+            favoured = 1.5 * abs(slip_hz - plate_hz) < abs(chosen.slip_hz - plate_hz)
+            favoured &= chosen.source != SlipSource.TACHOMETER
+            credible = backed or (
+                plausible and (rotor_like or favoured or record.slip_disputed > 0)
+            )
         most = _weigh(line, slip_hz, speed, bars, record)[2]
         if credible and not most <= record.rival_severity:
             record.rival_severity, record.rival_slip = most, slip_hz / record.supply_hz

@@ -69,7 +69,8 @@ def _read_nameplate(plate: Nameplate, record: Record) -> Speed:
         speed.most_load = _load(ratio, k.MIN_MAGNETISING, speed.flux) * (1 + k.RATED_SLIP_TOLERANCE)
     if record.rated_slip_hz > 0:
         rated = record.rated_slip_hz
-        top = 1.5 * rated / speed.flux + speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
+        overload = record.current_ratio if record.current_ratio > 1 else 1
+        top = 1.5 * overload * rated / speed.flux + speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
         speed.top_slip_hz = min(top, 0.4 * supply_hz)
         speed.high_hz = (1 + k.RATED_SLIP_TOLERANCE) * rated / speed.flux
         if record.current_ratio > 0:

@@ -36,6 +36,8 @@ _MEASURES = {
     "park_ripple_db": ("Ripple of Park's vector", "{:.1f} dB"),
     "likely_phase": ("Likely phase", "{}"),
     "shaft_hz": ("Shaft frequency", "{:.2f} Hz"),
+    "twice_db": ("Sidebands at twice that", "{:.1f} dB"),
+    "twice_rise_db": ("Their rise from the baseline", "{:+.1f} dB"),
     "pair_hz": ("Another pair of sidebands", "{:.2f} Hz"),
     "outer_race_hz": ("Outer race line", "{:.1f} Hz"),
     "inner_race_hz": ("Inner race line", "{:.1f} Hz"),
