@@ -39,9 +39,11 @@ def network(activation, *sizes):
     return MLPClassifier(sizes, activation, max_iter=40, learning_rate_init=0.02)
 
 
-def catboost():
+def catboost(**settings):
     kind = pytest.importorskip("catboost").CatBoostClassifier
-    return scaled(kind(20, depth=4, verbose=0, allow_writing_files=False, thread_count=1))
+    return scaled(
+        kind(20, depth=4, verbose=0, allow_writing_files=False, thread_count=1, **settings)
+    )
 
 
 def resampled():

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.gaussian_process import GaussianProcessClassifier
@@ -13,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
@@ -157,6 +158,7 @@ def test_a_mean_far_above_the_spread_costs_no_digits(rig, check, scaler):
     [
         lambda rig: rig.scaled(SVC(C=1e4, gamma=1e-3, probability=True)),
         lambda rig: MLPClassifier((30,), max_iter=20),
+        lambda rig: rig.make_pipeline(PolynomialFeatures(), LinearDiscriminantAnalysis()),
     ],
 )
 def test_sums_that_cancel_beyond_float32_are_done_in_double(rig, check, make):
@@ -165,6 +167,24 @@ def test_sums_that_cancel_beyond_float32_are_done_in_double(rig, check, make):
     estimator = rig.fit(make(rig), x[:200], y[:200])
     assert "double" in compile_model(estimator).form
     check(estimator, x)
+
+
+def test_whitening_columns_that_nearly_repeat_loses_nothing(rig, check):
+    x, y = rig.table(600)
+    x[:, 1] = np.float32(x[:, 2] * (1 + 1e-5 * np.sin(np.arange(600))))
+    check(rig.scaled(PCA(whiten=True), LogisticRegression()).fit(x[:200], y[:200]), x)
+
+
+def test_crowded_neighbours_keep_their_weights(rig, check):
+    x = np.random.default_rng(0).normal(size=(1500, 1))
+    nearest = rig.scaled(KNeighborsClassifier(3, weights="distance"))
+    check(nearest.fit(x[:500], np.arange(500) % 2), x)
+
+
+def test_busy_inputs_far_along_a_row_are_read_on_the_chip(rig):
+    x = np.random.default_rng(0).normal(size=(200, 180)).astype(np.float32).astype(float)
+    forest = RandomForestClassifier(120, random_state=0).fit(x[:80], x[:80, -20:].sum(axis=1) > 0)
+    rig.assert_agrees(*rig.on_chip([compile_model(forest)], [x]), forest, x)
 
 
 def test_naive_bayes_survives_features_that_stood_still_in_training(rig, check):
@@ -207,7 +227,8 @@ def test_huge_inputs_give_the_right_label_or_none(rig):
     [
         lambda rig: rig.scaled(RandomForestClassifier(4)),
         lambda rig: HistGradientBoostingClassifier(max_iter=5),
-        lambda rig: rig.catboost().set_params(catboostclassifier__nan_mode="Max"),
+        lambda rig: rig.catboost(nan_mode="Max"),
+        lambda rig: rig.catboost(grow_policy="Lossguide", loss_function="MultiClassOneVsAll"),
     ],
 )
 def test_trees_that_take_missing_values_send_them_where_they_learned_to(rig, check, make):

@@ -47,7 +47,7 @@ def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
     """The fastest arithmetic that stays exact, on its own examples and on any rows given."""
     if graph.precision != "exact":
         return Plan(graph, wide=False)
-    if _computes_for_trees(graph.shared) or _has_needles(graph) or _fades(graph):
+    if _computes_for_trees(graph.shared) or _has_needles(graph) or _fades(graph) or _crowded(graph):
         return Plan(graph, wide=True)
     with np.errstate(all="ignore"):
         found = _examples(graph.shared, graph.n_features, np.random.default_rng(0))
@@ -115,27 +115,41 @@ def _fades(graph: Graph) -> bool:
     return False
 
 
+def _crowded(graph: Graph) -> bool:
+    """Votes weighed by 1 / distance, among vectors so close that float32 blurs the distance."""
+    for layer in walk(graph.shared):
+        if isinstance(layer, Neighbours) and layer.by_distance:
+            gaps = layer.distances(layer.vectors[:: len(layer.vectors) // 200 + 1])
+            nearest = np.where(gaps > 0, gaps, gaps.max()).min(axis=1)
+            if np.quantile(nearest, 0.05) < gaps.mean() / 200:
+                return True
+    return False
+
+
 def _error(graph: Graph, rows: np.ndarray) -> float:
     """Of probabilities; without them, of scores as a share of their usual size."""
-    if not len(rows) or any(isinstance(layer, Neighbours) for layer in walk(graph.shared)):
+    if not len(rows):
         return 0.0
     chain = _smooth(graph.shared + (graph.label if graph.proba is None else graph.proba))
     exact = run(chain, rows.astype(float))
     error = np.abs(run(single(chain), rows) - exact).max()
-    return error if graph.has_proba else error / np.abs(exact).mean()
+    ends_early = any(isinstance(layer, Neighbours) for layer in walk(graph.shared))
+    return error if graph.has_proba and not ends_early else error / np.abs(exact).mean()
 
 
 def _smooth(chain: Chain) -> Chain:
     """Up to the first layer with steps in it, which few rows would meet."""
     for end, layer in enumerate(chain):
-        if isinstance(layer, Votes | Coupling):
+        if isinstance(layer, Votes | Coupling | Neighbours):
             return chain[:end]
         if isinstance(layer, Curves):
             slopes = np.diff(layer.heights) / np.diff(layer.knots)
             slopes[layer.starts[1:-1] - 1] = 0
             steepest = np.full(len(layer.starts) - 1, slopes.max(initial=1e-9))
             return (*chain[:end], Scale.of(len(steepest), gain=steepest))
-    return tuple(layer.mapped(_smooth) for layer in chain)
+        if isinstance(layer, Branches) and layer.average:  # Cut short, they may differ in width.
+            return (*chain[:end], Branches(tuple(map(_smooth, layer.chains)), average=False))
+    return chain
 
 
 def _examples(chain: Chain, inputs: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -144,8 +158,6 @@ def _examples(chain: Chain, inputs: int, rng: np.random.Generator) -> list[np.nd
     for at, layer in enumerate(chain):
         if isinstance(layer, Branches):
             own = _examples(layer.chains[0], width(chain[:at], inputs), rng)
-        elif isinstance(layer, Dense) and any(isinstance(c, Products | Dense) for c in chain[:at]):
-            own = []  # Its inputs depend on one another in ways that its weights do not show.
         else:
             own = [rows for rows in [layer.examples(rng)] if rows is not None]
         for rows in own:
@@ -168,9 +180,11 @@ def _undone(layer: Layer, outputs: np.ndarray, inputs: int) -> np.ndarray:
         case Select():
             rows[:, layer.columns] = outputs
         case Products():
-            first = layer.factors[:, 0]
-            plain = (first >= 0) & (layer.factors[:, 1:] < 0).all(axis=1)
-            rows[:, first[plain]] = outputs[:, plain]
+            # A column's own value where it is kept; else a root of the shortest product with it.
+            degrees = (layer.factors >= 0).sum(axis=1)
+            for at in np.argsort(-degrees)[: np.count_nonzero(degrees)]:
+                root = np.sign(outputs[:, at]) * np.abs(outputs[:, at]) ** (1 / degrees[at])
+                rows[:, layer.factors[at, : degrees[at]]] = root[:, None]
         case _:
             return outputs
     return rows

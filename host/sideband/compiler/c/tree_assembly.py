@@ -14,10 +14,10 @@ from sideband.compiler.layers import Trees
 # A load reaches 4 KiB from its pointer, and a conditional branch 1 MiB.
 _MOST_WORDS, _MOST_TREE_BYTES = 1024, 2**20
 # The inputs that are read most wait in registers. Of each kind: the letter in its macros, those
-# that no ABI reserves, and the visits that repay filling one.
+# that no ABI reserves, the visits that repay filling one, and the words that its load reaches.
 _REGISTERS = (
-    ("R", ("r4", "r5", "r6", "r8", "r10", "r11", "r12"), 4),
-    ("S", tuple(f"s{number}" for number in range(16)), 2),
+    ("R", ("r4", "r5", "r6", "r8", "r10", "r11", "r12"), 4, _MOST_WORDS),
+    ("S", tuple(f"s{number}" for number in range(16)), 2, 256),
 )
 
 MACROS = r"""
@@ -62,18 +62,15 @@ class Assembler:
         """The body of a function that adds these trees' leaves to sum[]."""
         lone, own = self.leaves.outputs == 1, np.isin(self.tree_of, group)
         visits = np.bincount(self.leaves.columns[own], self.layer.visits[own].sum(axis=1))
-        busiest, tests, code, clobbers = (
-            np.argsort(-visits, kind="stable").tolist(),
-            {},
-            [],
-            ["r2", "r3"],
-        )
-        for kind, registers, least in _REGISTERS:
-            for register in registers:
-                if busiest and visits[column := busiest[0]] > least:
-                    tests[busiest.pop(0)] = f"@_IF_{kind}({register}"
-                    code.append(f"@_HOLD_{kind}({register}, {column})")
-                    clobbers.append(register)
+        busiest = np.argsort(-visits, kind="stable").tolist()
+        tests: dict[int, str] = {}
+        code, clobbers = [], ["r2", "r3"]
+        for kind, registers, least, reach in _REGISTERS:
+            worthy = [c for c in busiest if visits[c] > least and c < reach and c not in tests]
+            for register, column in zip(registers, worthy, strict=False):
+                tests[column] = f"@_IF_{kind}({register}"
+                code.append(f"@_HOLD_{kind}({register}, {column})")
+                clobbers.append(register)
         labels = count(1)
         code += [line for tree in group for line in self._tree(tree, tests, labels)]
         inputs = '[in] "l"(in)' + ', [sum] "r"(sum)' * (not lone)

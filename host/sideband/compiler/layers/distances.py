@@ -142,8 +142,14 @@ class Neighbours(Layer):
     metric: str
     by_distance: bool
 
+    def distances(self, x: np.ndarray) -> np.ndarray:
+        return _distances(x, self.vectors, self.metric)
+
+    def examples(self, rng: np.random.Generator) -> np.ndarray:
+        return _near(self.vectors, rng)
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        distances = _distances(x, self.vectors, self.metric)
+        distances = self.distances(x)
         last = np.partition(distances, self.count - 1, axis=1)[:, [self.count - 1]]
         nearer, equal = distances < last, distances == last
         places = self.count - nearer.sum(axis=1, keepdims=True)

@@ -37,11 +37,11 @@ def _polynomial(step: Any) -> Chain:
 
 
 def _pca(step: Any) -> Chain:
-    weights = dense(step.components_).T
-    if step.whiten:
-        spread = np.sqrt(step.explained_variance_)
-        weights /= np.maximum(spread, np.finfo(spread.dtype).eps)
-    return (Dense.of(weights, centre=np.ravel(step.mean_)),)
+    rotation = Dense.of(dense(step.components_).T, centre=np.ravel(step.mean_))
+    if not step.whiten:
+        return (rotation,)
+    spread = np.sqrt(step.explained_variance_)
+    return rotation, Scale.of(len(spread), spread=np.maximum(spread, np.finfo(spread.dtype).eps))
 
 
 def _nystroem(step: Any) -> Chain:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sideband.compiler.layers import (
+    Activation,
     Chain,
     Clip,
     Dense,
@@ -133,10 +134,13 @@ def _histogram_boosting(model: Any) -> Parts:
 
 
 def _catboost(model: Any) -> Parts:
-    settings = model.get_all_params()
-    loss = settings["loss_function"]
-    choice(model, "loss_function", loss, ("Logloss", "CrossEntropy", "MultiClass"))
-    choice(model, "grow_policy", settings.get("grow_policy", "SymmetricTree"), ("SymmetricTree",))
+    loss = model.get_all_params()["loss_function"]
+    choice(
+        model,
+        "loss_function",
+        loss,
+        ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll"),
+    )
     if model.get_cat_feature_indices() or model.get_text_feature_indices():
         raise InputError(
             "CatBoostClassifier with categorical or text features cannot be compiled: "
@@ -145,26 +149,46 @@ def _catboost(model: Any) -> Parts:
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(str(path := Path(folder, "model.json")), format="json")
         dump = json.loads(path.read_bytes())
-    levels = [tree["splits"] or [] for tree in dump["oblivious_trees"]]
-    splits = [split for tree in levels for split in tree]
-    columns = np.array([split["float_feature_index"] for split in splits], np.int32)
     features = dump["features_info"]["float_features"]
     missing = np.array([item["nan_value_treatment"] == "AsTrue" for item in features], np.int8)
+    count = len(model.classes_) if loss.startswith("MultiClass") else 1
     scale, bias = model.get_scale_and_bias()
-    count = len(model.classes_) if loss == "MultiClass" else 1
-    scores = Oblivious(
-        columns,
-        np.array([split["border"] for split in splits], np.float32).astype(float),
-        missing[columns],
-        scale * np.reshape(model.get_leaf_values(), (-1, count)),
-        np.full(count, bias, float),
-        np.array([len(tree) for tree in levels], np.int32),
-    )
+    bias = np.full(count, bias, float)
+
+    def questions(splits: list[dict[str, Any]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        columns = np.array([split.get("float_feature_index", 0) for split in splits], np.int32)
+        borders = np.array([split.get("border", 0) for split in splits], np.float32)
+        return columns, borders.astype(float), missing[columns]
+
+    def lopsided(root: dict[str, Any]) -> _Tree:
+        nodes, left = [root], []
+        for node in nodes:
+            left.append(len(nodes) if "split" in node else -1)
+            nodes += [node[way] for way in ("left", "right") if way in node]
+        rows = np.array([node.get("weight", 0) + 1e-9 for node in nodes])
+        for at in np.flatnonzero(np.array(left) > 0)[::-1]:
+            rows[at] = rows[left[at]] + rows[left[at] + 1]
+        values = scale * np.array([np.full(count, node.get("value", 0), float) for node in nodes])
+        asked = questions([node.get("split", {}) for node in nodes])
+        return _Tree(np.array(left), np.array(left) + 1, *asked, rows, values)
+
+    scores: Splits
+    if "oblivious_trees" in dump:
+        levels = [tree["splits"] or [] for tree in dump["oblivious_trees"]]
+        scores = Oblivious(
+            *questions([split for tree in levels for split in tree]),
+            scale * np.reshape(model.get_leaf_values(), (-1, count)),
+            bias,
+            np.array([len(tree) for tree in levels], np.int32),
+        )
+    else:
+        scores = _joined(map(lopsided, dump["trees"]), bias)
     label: Chain = ()
     if count == 1 and (level := model.get_probability_threshold()) != 0.5:
         label = (Scale.of(1, centre=np.log([level / (1 - level)])),)
+    proba = (Activation("logistic"),) if loss == "MultiClassOneVsAll" else link(count)
     # It has no decision_function, so a calibrator sees its probabilities.
-    return Parts((scores,), label, link(count), decision=None)
+    return Parts((scores,), label, proba, decision=None)
 
 
 def is_monotone(chain: Chain) -> bool:
