@@ -56,12 +56,14 @@ def export(
     signal = _test_signal(model)
     choices = (target, optimize, flash_bytes, precision)
     on_board = choices == ("c", "speed", None, "exact") and signal is not None
+    ram_bytes = None
     if on_board:
-        flash_bytes, image = firmware.MAX_MODEL_FLASH_BYTES, build_image(DEFAULT_BOARD, model)
+        flash_bytes, ram_bytes = firmware.MAX_MODEL_FLASH_BYTES, firmware.MAX_MODEL_RAM_BYTES
+        image = build_image(DEFAULT_BOARD, model)
     if precision != "exact" and calibration is None:
         raise InputError(f"{precision} is scaled to real data: give --calibration DATASET")
     rows = None if calibration is None else _rows(model, calibration, reading)
-    compiled = compile_model(model.graph, name, optimize, flash_bytes, precision, rows)
+    compiled = compile_model(model.graph, name, optimize, flash_bytes, precision, rows, ram_bytes)
     files = [compiled.write(out, target)]
     result = Export(files, compiled.form, compiled.flash_bytes, compiled.ram_bytes)
     result.agreement = str(compiled.agreement) if compiled.agreement else None

@@ -26,13 +26,9 @@ def classifier(model: "Model") -> "Compiled":
     """The fastest exact form that fits the chip."""
     if len(model.classes) > MAX_CLASSES:
         raise InputError(f"the board takes {MAX_CLASSES} classes, not {len(model.classes)}")
-    compiled = compile_model(model.graph, name="model", flash_bytes=MAX_MODEL_FLASH_BYTES)
-    if compiled.ram_bytes > MAX_MODEL_RAM_BYTES:
-        raise InputError(
-            f"the classifier needs {compiled.ram_bytes:,} bytes of RAM, "
-            f"{compiled.ram_bytes - MAX_MODEL_RAM_BYTES:,} more than the board has for it"
-        )
-    return compiled
+    return compile_model(
+        model.graph, flash_bytes=MAX_MODEL_FLASH_BYTES, ram_bytes=MAX_MODEL_RAM_BYTES
+    )
 
 
 def _config(model: "Model") -> str:

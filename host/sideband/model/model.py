@@ -35,7 +35,7 @@ from sideband.nameplate import Nameplate
 from sideband.recordings import Recording
 
 HEALTHY_NAMES = ("healthy", "normal", "ok", "good", "aligned", "baseline", "no_fault", "no fault")
-_ROUNDING = 1e-5  # what float32 can do to a feature on its way through an FFT
+_ROUNDING = 1e-4  # what float32 can do to a weak line's level, through demodulation and an FFT
 
 
 @dataclass(frozen=True, eq=False)
