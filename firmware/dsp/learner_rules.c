@@ -3,6 +3,7 @@
 #include "analysis_rules.h"
 #include "learner.h"
 #include "learner_config.h"
+#include "measures.h"
 #include "measures_math.h"
 
 #include <string.h>
@@ -35,7 +36,7 @@ static float distance(const load_t *one, const load_t *other) {
 static const record_t *choose(record_t *now) {
     static record_t then;
     const load_t *nearest = NULL;
-    float least = 1.0f;
+    float least = INFINITY;
     load_t present;
     shrink(now, &present);
     for (int32_t at = 0; at < load_count; at++) {
@@ -49,7 +50,14 @@ static const record_t *choose(record_t *now) {
     }
     for (int at = 0; at < LOAD_FLOATS; at++)
         then.values[kept_fields[at]] = nearest->values[at];
-    return &then;
+    if (least < 1.0f)
+        return &then;
+    record_t compared = *now;
+    measures_compare(&compared, &then);
+    if (compared.negative_change < OWN_UNBALANCE_CHANGE)
+        now->negative_change = compared.negative_change;
+    now->baseline = -1.0f;
+    return NULL;
 }
 
 static void compare_with(const load_t *given, int32_t count) {

@@ -112,7 +112,7 @@ def command(
                 steps = _announced(given)
             elif not given and sys.stdin.isatty():
                 steps = _guided()
-        result = calibrate.calibrate(opened, steps, save=not dry_run)
+        result = calibrate.calibrate(opened, iter(steps), save=not dry_run)
     if as_json:
         print_json(asdict(result))
     else:

@@ -1,7 +1,7 @@
 """Zeros and gains from known currents, and the sensors' errors on the way."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -69,19 +69,19 @@ def sweep(most_amps: float) -> list[float]:
 
 def calibrate(
     port: str | Board | None = None,
-    amps: float | Iterable[Known] = 0,
+    amps: Known | Iterator[Known] = 0,
     *,
     save: bool = True,
     **connection: Any,
 ) -> Calibrated:
-    """Measure each known current in turn: 0 for the zeros, and DC or rms AC for the gains.
+    """Measure the current that flows: 0 for the zeros, and DC or rms AC for the gains.
 
-    A step is measured as soon as `amps` yields it, so a generator can first set the source.
+    For several currents, give a generator that sets the source and then yields its amperes.
     Nothing is saved unless every step is sound. `port` and `connection` are `connect`'s.
     """
     with connect(port, **connection) as board:
         old, board_id = board.settings(), board.identity.board
-        given = [amps] if isinstance(amps, int | float) else amps
+        given = amps if isinstance(amps, Iterator) else [amps]
         measured = [_measure(board, old, known) for known in given]
         if not measured:
             raise InputError("there is nothing to calibrate against: give 0, or a known current")

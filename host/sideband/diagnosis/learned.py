@@ -1,5 +1,6 @@
 """A baseline as a board keeps it, load by load. Twin of firmware/dsp/learner_rules.c."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,6 +34,8 @@ LAYOUT = zlib.crc32(repr((_MEANING, _NAMED, len(_KEPT))).encode()) >> 1
 # but grows by a quarter as a rotor warms. With slip known, the current may follow the voltage.
 SUPPLY_REACH, CURRENT_REACH, TIMED_CURRENT_REACH, SLIP_REACH = 0.05, 0.1, 0.15, 0.35
 LEAST_SLIP = 0.004
+# An unbalance this near to the learned one is the supply's and the sensors', at any load.
+OWN_UNBALANCE_CHANGE = 0.015
 
 
 def record_of_load(values: np.ndarray) -> Record:
@@ -60,7 +63,11 @@ def distance(one: Record, other: Record) -> float:
 def compared_by_load(now: Record, loads: Sequence[Record]) -> Record:
     """`now`, with its changes since the nearest load, if that is within reach."""
     away, nearest = min(((distance(now, load), at) for at, load in enumerate(loads)))
-    return compared(now, loads[nearest]) if away < 1 else replace(now, baseline=-1)
+    found = compared(now, loads[nearest])
+    if away < 1:
+        return found
+    own = found.negative_change < OWN_UNBALANCE_CHANGE
+    return replace(now, baseline=-1, negative_change=found.negative_change if own else math.nan)
 
 
 def c_code() -> CCode:
@@ -71,6 +78,7 @@ def c_code() -> CCode:
         "TIMED_CURRENT_REACH": TIMED_CURRENT_REACH,
         "SLIP_REACH": SLIP_REACH,
         "LEAST_SLIP": LEAST_SLIP,
+        "OWN_UNBALANCE_CHANGE": OWN_UNBALANCE_CHANGE,
         "LOAD_LAYOUT": LAYOUT,
         "FIRST_AVERAGED": len(_PLACES),
         "FIRST_CEILING": len(_NAMED),
