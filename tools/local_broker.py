@@ -81,7 +81,7 @@ class Subscriber:
         port: int,
         topic: str = "#",
         prepare: Callable[[Client], Any] = id,
-        read: Callable[[bytes], Any] = json.loads,
+        read: Callable[[Any], Any] = json.loads,
     ) -> None:
         self.heard: list[tuple[str, Any]] = []
         subscribed = threading.Event()

@@ -120,14 +120,20 @@ def test_home_assistant_reads_each_entity_and_loses_a_silent_motor(
 
 
 @pytest.fixture
-def guarded_broker(broker, program, tmp_path):
-    """TLS with a certificate of its own making, a password, and leave to use sideband/ alone."""
+def self_signed(program, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     making = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=broker"
     making += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
         [program("openssl"), *making.split(), "-keyout", key, "-out", certificate], check=True
     )
+    return key, certificate
+
+
+@pytest.fixture
+def guarded_broker(broker, program, self_signed, tmp_path):
+    """TLS, a password, and leave to use sideband/ alone."""
+    key, certificate = self_signed
     passwords = tmp_path / "passwords"
     subprocess.run(
         [program("mosquitto_passwd"), "-c", "-b", passwords, "plant", PASSWORD], check=True
@@ -187,6 +193,20 @@ def test_a_wrong_certificate_or_login_is_an_error(
         assert status == 2 and words in said
     status, said = run("127.0.0.1", "--mqtt-ca", ca)
     assert status == 0 and "Publishing" in said and "wait" not in said
+
+
+def test_a_client_certificate_is_shown(rack, watch, broker, board, self_signed, tmp_path):
+    (key, ca), both = self_signed, tmp_path / "both.pem"
+    both.write_bytes(ca.read_bytes() + key.read_bytes())
+    files = f"certfile {ca}", f"keyfile {key}", f"cafile {ca}"
+    server = broker(*files, "require_certificate true", "use_identity_as_username true")
+    options = {"port": rack(board).urls, "mqtt": f"mqtts://127.0.0.1:{server.port}", "mqtt_ca": ca}
+    for certificate, accepted in ((None, False), (both, True)):
+        watched = watch(**options, mqtt_cert=certificate)
+        watched.close()
+        assert ("Publishing" in watched.notices()) == accepted
+    with pytest.raises(SidebandError, match="its key"):
+        monitor(**options, mqtt_cert=ca)
 
 
 def test_what_the_broker_refuses_stays_queued(rack, watch, broker, board, tmp_path):

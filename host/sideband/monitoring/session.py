@@ -115,6 +115,7 @@ class Monitor:
             publisher = Publisher(broker, fleet, self._open_store(), discovery)
             parts.callback(publisher.stop)
             publisher.connect()
+            publisher.start()
         if web_port is not None:
             from sideband.monitoring.web import serve
 
@@ -125,8 +126,6 @@ class Monitor:
             for port in ports
         ]
         fleet.start(boards, store.remembered())
-        if publisher:
-            publisher.start()
         self._thread.start()
 
     def _claim_queue(self) -> None:
