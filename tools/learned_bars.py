@@ -66,6 +66,7 @@ def run(
         entries[entry.label, float(entry.columns["load"])].append(entry)
     result = Result({}, {})
     with virtual_port(analysis=Rules(window_s), idle=True) as (board, emulator):
+        board.link.timeout_s = 120  # a busy PC may hold the emulator up
         board.save_settings(replace(board.settings(), nameplate=entry.nameplate))
         for load in loads_nm:
             lessons = [entries["healthy", load].pop(0) for _ in range(LEARN_WINDOWS)]

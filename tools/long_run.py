@@ -87,6 +87,7 @@ def run(
     share = getattr(at_threshold.fault, field) / getattr(motor.fault, field)
 
     with virtual_port(analysis=Rules(window_s), idle=True) as (board, emulator):
+        board.link.timeout_s = 120  # a busy PC may hold the emulator up
         settings = board.settings()
         calibration = motor.sensor.calibration
         board.save_settings(replace(settings, calibration=calibration, nameplate=motor.nameplate))
