@@ -68,3 +68,10 @@ def test_a_step_of_load_on_an_unbalanced_supply_is_no_episode():
     load = replace(sound.load, schedule=((2.0, 0.3), (2.1, 1.0)))
     scenario = replace(sound, load=load, supply=replace(sound.supply, unbalance=0.02))
     assert diagnose(record(scenario, 5, 1000)).episodes == []
+
+
+@pytest.mark.parametrize("negative, gain, state", [(0, 1.1, "unknown"), (0.1, 1, "watch")])
+def test_two_unequal_sensors_are_no_stator_fault(currents, negative, gain, state):
+    three = currents(seconds=2, negative=negative)
+    two = replace(three, samples=three.samples[:2] * [[gain], [1]])
+    assert diagnose(two).findings["stator"].state == state

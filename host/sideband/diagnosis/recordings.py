@@ -23,6 +23,8 @@ from sideband.recordings import Recording, resample
 from sideband.sampling import RATE_HZ
 
 MIN_RATE_HZ = 250
+# Two sensors leave no zero sequence to show their errors. Gains 14 % apart fake this much.
+_TWO_SENSORS_NEGATIVE = 0.08
 
 
 def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None) -> Measured:
@@ -55,6 +57,8 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
         or (record.supply_hz > 0 and skips(narrow[0], record.supply_hz, recording.rate_hz))
     ):
         record.condition = Reason.STALLED
+    if len(samples) == 2 and record.negative < _TWO_SENSORS_NEGATIVE:
+        record.gain_residual = 0
     return measured
 
 
