@@ -64,6 +64,14 @@ static float swing(const rotor_t *rotor, const spectrum_line_t *line) {
     return sidebands_along(rotor->sidebands, line->index, axis_rad);
 }
 
+static float margin_hz(const speed_t *speed) {
+    return (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
+}
+
+static float lowest_hz(const speed_t *speed) {
+    return greater(speed->low_hz - margin_hz(speed), speed->low_hz / 2.5f);
+}
+
 static void find_at_slip(rotor_t *rotor, const estimate_t *chosen) {
     const spectrum_t *spectrum = &rotor->sidebands->both;
     float hz = 2 * chosen->slip_hz, tolerance_hz = 2 * chosen->error_hz + 0.3f * spectrum->cell_hz;
@@ -107,7 +115,8 @@ static void describe_own(const rotor_t *rotor) {
         weight.severity_most *= sqrtf((sums.lower + sums.upper) / own->power);
     record->rotor_hz = own->hz, record->rotor_line_db = level_db(own->power);
     record->rotor_prominence_db = level_db(own->prominence);
-    record->rotor_swing = swing(rotor, own);
+    bool size_only = sidebands_along(rotor->sidebands, own->index, 0.0f) > SIZE_ONLY_SHAPE;
+    record->rotor_swing = rotor->speed->chosen && size_only ? 1.0f : swing(rotor, own);
     record->severity = weight.severity, record->severity_most = weight.severity_most;
     record->rotor_db = level_db(square(weight.level));
     record->broken_bars = BARS_PER_LEVEL * rotor->bars * weight.level;
@@ -115,9 +124,7 @@ static void describe_own(const rotor_t *rotor) {
 
 static bool credible(const rotor_t *rotor, float slip_hz, bool rotor_like) {
     const speed_t *speed = rotor->speed;
-    float margin_hz = (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
-    float low_hz = greater(speed->low_hz - margin_hz, speed->low_hz / 2.5f);
-    bool plausible = !(slip_hz < low_hz || slip_hz > speed->high_hz + margin_hz);
+    bool plausible = !(slip_hz < lowest_hz(speed) || slip_hz > speed->high_hz + margin_hz(speed));
     if (!speed->chosen)
         return rotor_like || plausible || !(rotor->record->current_ratio > 0);
     bool backed = false;
@@ -166,7 +173,13 @@ void measure_rotor(const sidebands_t *sidebands, const speed_t *speed, float bar
         find_at_slip(&rotor, speed->chosen);
     else
         find_by_shape(&rotor);
-    record->rotor_periods = 2 * rotor.slip_hz / spectrum->cell_hz;
+    float least_hz = rotor.slip_hz;
+    if (!(record->rotor_offset >= 0) && !speed->chosen && record->rated_slip_hz > 0) {
+        float floor_hz =
+            greater(MIN_SLIP * record->supply_hz, 2 * LIGHT_LOAD * record->rated_slip_hz);
+        least_hz = lesser(least_hz, greater(floor_hz, lowest_hz(speed)));
+    }
+    record->rotor_periods = 2 * least_hz / spectrum->cell_hz;
     if (rotor.own.index)
         describe_own(&rotor);
     describe_others(&rotor);

@@ -139,3 +139,15 @@ def test_an_idling_rotor_is_not_ok(currents):
 def test_the_slip_of_a_noiseless_sine_is_not_made_up(currents):
     found = diagnose(currents(noise=0), Nameplate(poles=4, rotor_bars=28))
     assert found.slip is None
+
+
+def test_a_swing_of_the_currents_size_beside_twice_the_slip_frequency_is_not_flagged(currents):
+    light = {"amps": 5, "seconds": 12}
+    shaft = (24.8, -50)  # twice the slip frequency is 0.8 Hz
+    assert rotor(currents(pairs=[shaft, (0.86, -35)], **light)).state == "unknown"
+    assert rotor(currents(pairs=[shaft], lower=[(0.86, -35)], **light)).flagged
+
+
+def test_a_record_must_be_long_enough_for_a_nameplate_10_rpm_too_low(currents):
+    broken = currents(seconds=10, lower=[(0.2, -38)])  # 1497 rpm
+    assert rotor(broken, replace(PLATE, rated_rpm=1487)).code == "too_short_for_slip"

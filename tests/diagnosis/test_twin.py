@@ -126,3 +126,17 @@ def test_each_faults_own_columns_exist():
     features = Measures().fitted_to(1.01, 1000, 3)
     assert features.window_s == 1
     assert {name for names in Measures.SUBSETS.values() for name in names} <= set(features.names)
+
+
+@pytest.mark.parametrize(
+    "rated_rpm, amps, lines, code",
+    [
+        (1455, 1.5, {"pairs": [(24.8, -50), (0.86, -35)]}, "swing_at_slip"),
+        (1487, 3, {"lower": [(0.2, -38)]}, "too_short_for_slip"),
+    ],
+)
+def test_the_board_has_the_same_doubts_of_a_rotor(built, currents, rated_rpm, amps, lines, code):
+    setup = replace(PLAIN, nameplate=replace(PLAIN.nameplate, rated_rpm=rated_rpm, rated_amps=3))
+    recording = currents(amps=amps, seconds=10, rate_hz=RATE_HZ, **lines)
+    outcome = built.outcome(setup.calibration.to_counts(recording.samples), setup)
+    assert decode(outcome, "replay").findings["rotor"].code == code

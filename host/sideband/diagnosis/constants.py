@@ -59,6 +59,7 @@ ANY_BEARING_DOUBT = 0.27
 RACE_ZONES = 8  # parts of a race's band, in each of which a record keeps the highest level
 MIN_PAIR_HZ = 5.5  # loads swing below this
 SWING_SHAPE = 0.2  # a line less like a swing than this has a rotor's shape
+SIZE_ONLY_SHAPE = 0.93  # beyond, a line moves the current's size alone; measured bars reach 0.8
 USUAL_SWING_AXIS_RAD = 0.45  # from the current's phasor, where the load is not known
 USUAL_TORQUE_AXIS_RAD = 1.25  # the same, at the shaft frequency
 

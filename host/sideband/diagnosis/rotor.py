@@ -69,6 +69,8 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
         lines = [line for line in lines if abs(line.hz - record.shaft_hz) > spectrum.cell_hz]
     shaped = [_swing(sidebands, line, record) < k.SWING_SHAPE for line in lines]
 
+    margin_hz = speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
+    low_hz = max(speed.low_hz - margin_hz, speed.low_hz / 2.5)
     own = None
     if chosen:
         slip_hz = chosen.slip_hz
@@ -84,7 +86,11 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
         slip_hz = k.MIN_SLIP * record.supply_hz
         if record.rated_slip_hz > 0:
             slip_hz = max(speed.low_hz, 2 * k.LIGHT_LOAD * record.rated_slip_hz)
-        record.rotor_periods = 2 * slip_hz / spectrum.cell_hz
+        # The record must be long enough even if the nameplate's speed is too low.
+        least_hz = max(
+            k.MIN_SLIP * record.supply_hz, low_hz, 2 * k.LIGHT_LOAD * record.rated_slip_hz
+        )
+        record.rotor_periods = 2 * min(slip_hz, least_hz) / spectrum.cell_hz
         for line, rotor_like in zip(lines, shaped, strict=True):
             if not own and rotor_like and record.slip > 0 and speed.allows(line.hz / 2):
                 own, slip_hz, record.rotor_offset = line, line.hz / 2, 1
@@ -98,14 +104,14 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
         record.rotor_hz, record.rotor_line_db = own.hz, decibels(own.power)
         record.rotor_prominence_db = decibels(own.prominence)
         record.rotor_swing = _swing(sidebands, own, record)
+        if chosen and sidebands.along(own.index, 0) > k.SIZE_ONLY_SHAPE:
+            record.rotor_swing = 1
         level, record.severity, record.severity_most = _weigh(own, slip_hz, speed, bars, record)
         whole = abs(sidebands.lower[own.index]) ** 2 + abs(sidebands.upper[own.index]) ** 2
         if chosen and whole > own.power:  # what was put down to wander may yet be the rotor
             record.severity_most *= math.sqrt(whole / own.power)
         record.rotor_db, record.broken_bars = decibels(level**2), k.BARS_PER_LEVEL * bars * level
 
-    margin_hz = speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
-    low_hz = max(speed.low_hz - margin_hz, speed.low_hz / 2.5)
     for line, rotor_like in zip(lines, shaped, strict=True):
         if own and line.index == own.index and record.rotor_offset >= 0:
             continue
