@@ -2,8 +2,7 @@
 
 python tools/learned_bars.py [DATA_FOLDER]
 
-A recording lasts 12 s and a window 30 s, so each is looped, with the supply's phase and frequency
-carried on.
+A recording lasts 12 s and a window 30 s, so each is looped, as `--feed` does.
 """
 
 import sys
@@ -12,16 +11,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-from scipy.interpolate import CubicSpline
-
 from sideband.analysis import Status
 from sideband.device.learn import learn
 from sideband.device.protocol import LEARN_WINDOWS
 from sideband.device.virtual_port import play, virtual_port
 from sideband.diagnosis import Rules
-from sideband.recordings import Entry, Recording, open_dataset, resample, supply_hz
-from sideband.sampling import RATE_HZ
+from sideband.recordings import open_dataset
 
 _PATIENCE_WINDOWS = 5
 
@@ -35,23 +30,6 @@ class Result:
     def passed(self) -> bool:
         flagged = any(states["watch"] or states["alarm"] for states in self.healthy.values())
         return not flagged and all(self.windows_to_alarm.values())
-
-
-def loopable(entry: Entry) -> Recording:
-    """The recording, played so that it ends at the supply frequency at which it began.
-
-    The mains drift by up to 0.05 Hz in 12 s. Looped, that is a step which no grid makes, and whose
-    comb of lines falls on the rotor's at light load. No sample moves by more than 2 ms.
-    """
-    recording = resample(entry.load(), RATE_HZ)
-    first_hz, last_hz = (
-        supply_hz(replace(recording, samples=recording.samples[:, end])) or np.nan
-        for end in (slice(2 * RATE_HZ), slice(-2 * RATE_HZ, None))
-    )
-    frames = np.arange(length := recording.samples.shape[1])
-    drift = (last_hz / first_hz - 1) / (length - 2 * RATE_HZ)
-    played = frames + drift / 2 * frames * (length - 1 - frames)
-    return replace(recording, samples=CubicSpline(frames, recording.samples, axis=1)(played))
 
 
 def run(
@@ -70,19 +48,19 @@ def run(
         board.save_settings(replace(board.settings(), nameplate=entry.nameplate))
         for load in loads_nm:
             lessons = [entries["healthy", load].pop(0) for _ in range(LEARN_WINDOWS)]
-            play(board, emulator, [(loopable(each), window_s) for each in lessons])
+            play(board, emulator, [(each.load(), window_s) for each in lessons])
             learn(board)
 
         for (label, load), others in entries.items():
             if label == "healthy" and (load in loads_nm or not most_healthy):
                 states = result.healthy[load] = Counter()
                 for each in others[:most_healthy]:
-                    play(board, emulator, loopable(each))
+                    play(board, emulator, each.load())
                     states[next(board.readings()).outcome.status.name.lower()] += 1
 
         for load in loads_nm:
             board.clear_alarm()
-            play(board, emulator, loopable(entries["bars1", load][0]))
+            play(board, emulator, entries["bars1", load][0].load())
             result.windows_to_alarm[load] = None
             for count, reading in enumerate(islice(board.readings(), _PATIENCE_WINDOWS), 1):
                 emulator.advance(0.1)

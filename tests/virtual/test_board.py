@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import time
+from itertools import islice
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -14,7 +15,7 @@ from sideband.device.boards import BOARDS
 from sideband.device.build import build_image
 from sideband.device.client import Board, GapError
 from sideband.device.protocol import Restart
-from sideband.device.virtual import VirtualBoard
+from sideband.device.virtual import VirtualBoard, feeds
 from sideband.errors import DeviceError, InputError
 from sideband.recordings import Recording
 from sideband.sampling import Calibration
@@ -63,6 +64,18 @@ def test_a_recording_is_resampled_and_loops_without_a_jump_in_phase(virtual, boa
     virtual.set_feed(Recording(sine(49.7, 2560, 0.73), 2560))
     amps = Calibration.preset().to_amps(board.capture())
     assert np.abs(amps - sine(49.7, 10_000, 2)).max() < 0.15
+
+
+def test_a_drifting_supply_is_played_once_as_it_was_and_then_holds_its_frequency():
+    time_s = np.arange(80_000) / 10_000
+    turns = 60 * time_s + 0.05 / 8 * time_s**2 / 2
+    amps = np.cos(2 * np.pi * (turns - np.arange(3)[:, None] / 3))
+    (part,) = feeds.prepare(Recording(amps, 10_000), simulator.Sensor())
+    played = np.hstack(list(islice(part.source.blocks(), 60)))
+    assert np.abs(played[:, :80_000] - amps).max() < 1e-6
+    phase = np.unwrap(np.angle(np.exp(2j * np.pi * np.arange(3) / 3) @ played))
+    hz = np.diff(phase[80_000 - 1 :: 10_000]) / (2 * np.pi)
+    assert hz == pytest.approx(60.045, abs=0.006)
 
 
 def test_a_list_plays_its_items_in_turn_and_the_last_goes_on(virtual, board):

@@ -1,8 +1,9 @@
 """What can be fed to the virtual board's ADC, and how it becomes counts."""
 
+import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Union
 
 import numpy as np
@@ -19,22 +20,23 @@ Feed = Source | list[Source | tuple[Source, float]]
 
 _BLOCK_FRAMES = RATE_HZ // 2
 _PHASE_CYCLES = 4  # of the supply, to measure its phase by
+_END_FRAMES = 2 * RATE_HZ  # to measure its frequency by
+_LONGEST_STEADIED = 60 * RATE_HZ  # most windows of a longer loop hold no seam
+_DRIFT = (2e-5, 5e-3)  # of the frequency: less does no harm, and more is a drive on its ramp
 
 
 @dataclass(frozen=True)
 class Loop:
-    """Samples (3, n) at the board's rate. After the last, they go on from `again_from`."""
+    """Samples (3, n) at the board's rate: `once`, and then `again` without end."""
 
-    samples: np.ndarray
-    again_from: int = 0
+    once: np.ndarray
+    again: np.ndarray
 
     def blocks(self) -> Iterator[np.ndarray]:
-        length = self.samples.shape[1]
-        frames = np.arange(_BLOCK_FRAMES)
-        while True:
-            looped = self.again_from + (frames - length) % (length - self.again_from)
-            yield self.samples[:, np.where(frames < length, frames, looped)]
-            frames += _BLOCK_FRAMES
+        for start in itertools.count(0, _BLOCK_FRAMES):
+            head = self.once[:, start : start + _BLOCK_FRAMES]
+            rest = np.arange(head.shape[1], _BLOCK_FRAMES) + (start - self.once.shape[1])
+            yield np.hstack([head, self.again[:, rest % self.again.shape[1]]])
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def prepare(feed: Feed, sensor: "Sensor") -> list[Part]:
         elif seconds is not None:
             frames = round(seconds * RATE_HZ)
         elif isinstance(playable, Loop) and source is not None:
-            frames = playable.samples.shape[1]
+            frames = playable.once.shape[1]
         else:
             raise InputError(f"item {number} of the feed never ends: give it as (item, seconds)")
         parts.append(Part(playable, None if isinstance(source, np.ndarray) else sensor, frames))
@@ -94,12 +96,12 @@ def _playable(source: Source) -> "Loop | Scenario":
     from sideband.recordings import Recording, resample
 
     if source is None:
-        return Loop(np.zeros((CHANNELS, 1)))
+        return Loop(*np.zeros((2, CHANNELS, 1)))
     if isinstance(source, np.ndarray):
         shaped = source.shape[1:] == (CHANNELS,) and len(source) and source.dtype.kind in "iu"
         if not shaped or source.min() < 0 or source.max() > MAX_COUNT:
             raise InputError(f"an array to feed must be counts of 0 to {MAX_COUNT}, (frames, 3)")
-        return Loop(source.T.astype(np.uint16))
+        return Loop(*[source.T.astype(np.uint16)] * 2)
     if not isinstance(source, Recording):
         return source
     if len(source.samples) not in (1, CHANNELS):
@@ -108,12 +110,44 @@ def _playable(source: Source) -> "Loop | Scenario":
             "one or three phases: choose them"
         )
     recording = resample(source, RATE_HZ)
-    samples = np.broadcast_to(recording.samples, (CHANNELS, recording.samples.shape[1]))
-    return Loop(samples.astype(np.float32), _seam(recording))
+    steady = _steadied(recording)
+    again = replace(steady, samples=steady.samples[:, _seam(steady, steady) :])
+    offset = 0 if steady is recording else _seam(recording, again)
+    parts = recording.samples, np.roll(again.samples, -offset, axis=1)
+    return Loop(*(np.broadcast_to(p, (CHANNELS, p.shape[1])).astype(np.float32) for p in parts))
 
 
-def _seam(recording: "Recording") -> int:
-    """The early frame that best carries on the supply's phase from the last one.
+def _steadied(recording: "Recording") -> "Recording":
+    """The recording, played so that its supply begins at the frequency at which it ends.
+
+    The mains drift by up to 0.05 Hz in 12 s. Looped, that is a step which no grid makes, and whose
+    comb of lines falls on the rotor's at light load.
+    """
+    from scipy.interpolate import CubicSpline
+
+    from sideband.recordings import supply_hz
+
+    samples, length = recording.samples, recording.samples.shape[1]
+    if not 2 * _END_FRAMES <= length <= _LONGEST_STEADIED:
+        return recording
+    first_hz, last_hz = (
+        supply_hz(replace(recording, samples=end)) or math.nan
+        for end in (samples[:, :_END_FRAMES], samples[:, -_END_FRAMES:])
+    )
+    drift = last_hz / first_hz - 1
+    if not _DRIFT[0] < abs(drift) < _DRIFT[1]:
+        return recording
+    frames = np.arange(length)
+    played = frames + drift * frames * (length - _END_FRAMES / 2 - frames / 2) / (
+        length - _END_FRAMES
+    )
+    return replace(
+        recording, samples=CubicSpline(frames, samples, axis=1)(played[played < length - 1])
+    )
+
+
+def _seam(before: "Recording", recording: "Recording") -> int:
+    """The early frame that best carries on the supply's phase from the last one of `before`.
 
     A jump in phase would spread the supply line over the fault lines beside it.
     """
@@ -125,7 +159,7 @@ def _seam(recording: "Recording") -> int:
     period = RATE_HZ / line_hz
     width = round(_PHASE_CYCLES * period)
     kernel = np.hanning(width) * np.exp(-2j * np.pi * np.arange(width) / period)
-    first, last = recording.samples[:, :width] @ kernel, recording.samples[:, -width:] @ kernel
+    first, last = recording.samples[:, :width] @ kernel, before.samples[:, -width:] @ kernel
     lead = (np.angle(np.vdot(first, last)) / (2 * np.pi) * period + width + 0.5) % period - 0.5
     candidates = lead + period * np.arange(_PHASE_CYCLES)
     # The earliest that falls close to a frame, so that a recording of whole cycles loses none.
