@@ -36,6 +36,8 @@ static weight_t weigh(const rotor_t *rotor, const spectrum_line_t *line, float s
                            greater(speed->most_load, 0.01f));
             most = greater(greater(lesser(most, speed->most_load), load), speed->least_load);
             load = greater(load, speed->least_load);
+            if (record->slip_disputed > 0)
+                least = lesser(least, greater(speed->least_load, 2 * LIGHT_LOAD));
         }
     } else {
         least = lesser(slip_hz / MAX_RATED_SLIP_HZ, 1.0f), most = 1.0f / speed->flux;

@@ -1,5 +1,10 @@
+from dataclasses import replace
+
+import pytest
+
 import diagnose_measured as runs
 from bench_diagnosis import score, sideband
+from sideband.diagnosis import diagnose
 from sideband.recordings import open_dataset
 
 
@@ -43,3 +48,11 @@ def test_the_benchmark_counts_what_a_tool_said(measured):
     ours, alarmist = score([sideband, lambda *_: (True, True, True)], entries)
     assert (ours.faults_found, ours.healthy_rotor_flagged) == (2, 0)
     assert (alarmist.faults_found, alarmist.healthy_rotor_flagged) == (2, 6)
+
+
+@pytest.mark.parametrize("rated_rpm", [1750, 1765])
+def test_a_wrong_rated_speed_clears_no_broken_rotor(measured, rated_rpm):
+    for entry in open_dataset(measured / "broken-bars").entries:
+        if entry.label != "healthy":
+            found = diagnose(entry.load(), replace(entry.nameplate, rated_rpm=rated_rpm))
+            assert found.findings["rotor"].state != "ok", entry.path.name

@@ -132,6 +132,10 @@ def test_a_record_too_short_for_its_slip_says_how_long_to_record(currents):
     assert "12 s" in found.advice
 
 
+def test_an_idling_rotor_gives_no_alarm_by_its_correction_alone(currents):
+    assert rotor(currents(amps=4.5, pairs=[(24.925, -50)], lower=[(0.3, -45)])).state == "watch"
+
+
 def test_an_idling_rotor_is_not_ok(currents):
     assert rotor(currents(amps=4.5, pairs=[(24.95, -50)])).code == "light_load"
 

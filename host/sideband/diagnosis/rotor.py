@@ -27,6 +27,8 @@ def _weigh(
             least = min(max(least, speed.least_load), load, max(speed.most_load, 0.01))
             most = max(min(most, speed.most_load), load, speed.least_load)
             load = max(load, speed.least_load)
+            if record.slip_disputed > 0:  # then only the current tells the load
+                least = min(least, max(speed.least_load, 2 * k.LIGHT_LOAD))
     else:
         least, most = min(slip_hz / k.MAX_RATED_SLIP_HZ, 1), 1 / speed.flux
         if record.current_ratio > 0:

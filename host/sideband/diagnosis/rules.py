@@ -82,6 +82,7 @@ def _unfit(code: str, reason: Reason, *tests: Test) -> Rule:
 
 _ROTOR_LINE = at_least("rotor_periods", k.MIN_ROTOR_CELLS), at_least("rotor_prominence_db", 10)
 _BROKEN = (*_ROTOR_LINE, at_least("severity", WATCH_BARS))
+_SEVERAL = at_least("broken_bars", ALARM_BARS), at_least("severity", 1)
 # A line is the rotor's if it has a rotor's shape and lies near where slip puts it, or if it lies
 # exactly there and nothing disputes that slip.
 _FOLLOWS_SLIP = (
@@ -123,7 +124,7 @@ _FAULTS_IN_LINES = (
     *(
         _rule(ROTOR, state, code, *tests, *follows)
         for state, code, tests in (
-            (ALARM, "broken_bars", (*_BROKEN, at_least("broken_bars", ALARM_BARS))),
+            (ALARM, "broken_bars", (*_ROTOR_LINE, *_SEVERAL)),
             (ALARM, "broken_bars", (*_BROKEN, at_least("rotor_rise_db", 3))),
             (WATCH, "broken_bars", _BROKEN),
             (
