@@ -27,6 +27,7 @@ LONG_S = 10  # a run that takes longer is not repeated
 INPUTS = {
     "{n}s.csv": "from sideband.simulator import random_scenario, record\n"
     "write_recording('{n}s.csv', record(random_scenario(1, 'healthy'), {n}))",
+    "run-{n}": "simulate('run-{n}', motors=1, seconds={n}, classes=['healthy'])",
     "motors-{n}": "simulate('motors-{n}', motors={n}, seed=1)",
     "rig-{n}": "simulate('rig-{n}', motors={n}, classes=['healthy', 'broken_bars'], seed=2)",
     "model": "train(simulate('lessons', motors=50), 'model')",
@@ -63,15 +64,15 @@ CASES = {
         *(12, "s of CSV", ("{n}s.csv",)),
     ),
     "predict": Case(
-        "predict model {n}s.csv",
-        "predict('model', '{n}s.csv')",
-        *(12, "s of CSV", ("model", "{n}s.csv")),
+        "predict model run-{n}/*.npz",
+        "predict('model', open_dataset('run-{n}').entries[0].path)",
+        *(12, "s of NPZ", ("model", "run-{n}")),
     ),
     "simulate": Case("simulate out/set --motors {n}", "simulate('out/set', {n})", 100, "motors"),
     "train": Case(
         "train motors-{n} --out out/model",
         "train('motors-{n}', 'out/model')",
-        *(100, "motors", ("motors-{n}",)),
+        *(25, "motors", ("motors-{n}",)),
     ),
     "evaluate": Case(
         "evaluate model motors-{n}",
@@ -81,7 +82,7 @@ CASES = {
     "study": Case(
         "study rig-{n} --recipe peaks --out out/study",
         "study('rig-{n}', 'out/study', recipe='peaks')",
-        *(40, "motors", ("rig-{n}",)),
+        *(20, "motors", ("rig-{n}",)),
     ),
     "export": Case("export model --out out/c", "export('model', 'out/c')", inputs=MODEL_BOARD),
     "flash": Case(
@@ -100,7 +101,7 @@ CASES = {
     "verify": Case(
         "verify model motors-{n} --port virtual --all",
         "verify('model', 'motors-{n}', 'virtual', everything=True)",
-        *(10, "motors", (*MODEL_BOARD, "motors-{n}")),
+        *(5, "motors", (*MODEL_BOARD, "motors-{n}")),
     ),
     "learn": Case("learn --port virtual", "learn('virtual')", inputs=BOARD),
     "monitor": Case(
@@ -165,10 +166,11 @@ def start_afresh() -> None:
 
 
 def _quickest_command(command: str, repeats: int) -> Run:
+    words = [str(next(Path().glob(word))) if "*" in word else word for word in command.split()]
     runs: list[Run] = []
     while len(runs) < repeats and all(run.seconds < LONG_S for run in runs):
         start_afresh()
-        runs.append(run_python("-m", "sideband", *command.split()))
+        runs.append(run_python("-m", "sideband", *words))
     return min(runs)
 
 

@@ -1,5 +1,7 @@
 """The command line: it parses, calls the library and prints. Heavy imports stay inside commands."""
 
+import gc
+import os
 import sys
 from importlib import import_module
 
@@ -60,3 +62,6 @@ def _message(error: BaseException) -> str:
 @click.version_option(package_name="sideband")
 def main() -> None:
     """Listen to a three-phase motor's currents, and say what is wrong with it."""
+    # Before NumPy loads: idle BLAS threads and collections amid imports only cost time here.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)

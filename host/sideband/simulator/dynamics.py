@@ -7,7 +7,7 @@ from math import ceil, exp, sqrt, tau
 from typing import Any, get_type_hints
 
 import numpy as np
-from scipy.signal import lfilter
+from numba import njit
 
 from sideband.simulator.circuit import Circuit
 from sideband.simulator.fault import PHASES
@@ -33,10 +33,18 @@ class _Wander:
         """One chunk's ticks, from the last of the chunk before."""
         a, b, first = self._slow_pole, self._fast_pole, self._fast
         white = self._rng.standard_normal(CHUNK_TICKS)
-        slow, _ = lfilter([sqrt(1 - a * a)], [1, -a], white, zi=[a * self._slow])
-        fast, _ = lfilter([1 - b], [1, -b], slow, zi=[b * self._fast])
+        slow = _one_pole(sqrt(1 - a * a) * white, a, self._slow)
+        fast = _one_pole((1 - b) * slow, b, self._fast)
         self._slow, self._fast = slow[-1], fast[-1]
         return np.concatenate([[first], fast])
+
+
+@njit(cache=True)
+def _one_pole(values: np.ndarray, pole: float, last: float) -> np.ndarray:
+    """In place. SciPy's filter takes a second to import."""
+    for at in range(len(values)):
+        last = values[at] = values[at] + pole * last
+    return values
 
 
 def _slow_inputs(

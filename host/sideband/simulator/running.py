@@ -33,13 +33,13 @@ def _regrouped(pieces: Iterator[np.ndarray], length: int, overlap: int) -> Itera
 def _pieces(scenario: Scenario, rate_hz: float) -> Iterator[np.ndarray]:
     """The model steps at 10 kHz or more; a lower rate is filtered down from it."""
     # Imported here, so that a user of Sensor alone does not wait for numba and SciPy.
-    from scipy.signal import firwin, upfirdn
-
     from sideband.simulator.dynamics import chunks
 
     factor = ceil(RATE_HZ / rate_hz)
     if factor == 1:
         return chunks(scenario, rate_hz, 0)
+    from scipy.signal import firwin, upfirdn
+
     lead = _FILTER_FRAMES * factor
     taps = firwin(2 * lead + 1, 1 / factor, window=("kaiser", 10.0))
     frames = ceil(rate_hz / 2)
