@@ -30,7 +30,7 @@ INPUTS = {
     "run-{n}": "simulate('run-{n}', motors=1, seconds={n}, classes=['healthy'])",
     "motors-{n}": "simulate('motors-{n}', motors={n}, seed=1)",
     "rig-{n}": "simulate('rig-{n}', motors={n}, classes=['healthy', 'broken_bars'], seed=2)",
-    "model": "train(simulate('lessons', motors=50), 'model')",
+    "model": "train(simulate('lessons', motors=25), 'model')",
     # These two leave no file, so the image is brought up to date before each case.
     "built": "flash(board='nucleo_f411re', port='virtual')",
     "flashed": "flash('model', board='nucleo_f411re', port='virtual')",

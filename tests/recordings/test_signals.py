@@ -21,6 +21,14 @@ def test_resampling_is_flat_and_true_to_the_very_ends(old_hz, new_hz):
     np.testing.assert_allclose(new.samples, tones(new_hz, new.samples.shape[1], lines), atol=2e-4)
 
 
+def test_the_ends_of_a_short_noiseless_recording_do_not_run_away():
+    rng = np.random.default_rng(0)
+    for length in rng.choice([50, 64, 100, 400], 100):
+        lines = [(10 ** rng.uniform(0, 3), rng.random()) for _ in range(4)]
+        old = Recording(tones(10_000, length, lines), 10_000)
+        assert np.abs(resample(old, 5000).samples).max() < 1.2 * np.abs(old.samples).max()
+
+
 def test_resampling_does_not_alias():
     new = resample(Recording(tones(10_000, 20_000, [(560, 1)]), 10_000), 1000)
     np.testing.assert_allclose(new.samples, 1, atol=1e-4)

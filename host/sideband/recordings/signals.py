@@ -14,7 +14,6 @@ from sideband.recordings.recording import Recording
 _PASS_BAND = 0.92  # of half the lower rate
 _MARGIN = 128  # samples at the lower rate, by which each end is continued
 _ORDER = 32
-_STRIDE = 16  # samples predicted at once; far more would magnify rounding
 _MEANS = 16  # moving means in a row, before thinning: what folds back is 150 dB down
 _MAX_THINNING = 64
 _SUPPLY_HZ = (3.0, 500.0)
@@ -104,13 +103,12 @@ def _continuation(recent: np.ndarray, count: int) -> np.ndarray:
     """What would follow each row."""
     order = min(_ORDER, recent.shape[1] // 2)
     weights = _predictor(recent, order)
-    ahead = np.tile(np.eye(order + _STRIDE, order), (len(recent), 1, 1))
-    for at in range(_STRIDE):
-        ahead[:, order + at] = np.vecmat(weights, ahead[:, at : at + order])
-    values = np.pad(recent[:, recent.shape[1] - order :], ((0, 0), (0, count + _STRIDE)))
-    for at in range(order, order + count, _STRIDE):
-        values[:, at : at + _STRIDE] = np.matvec(ahead[:, order:], values[:, at - order : at])
-    return values[:, order : order + count]
+    values = np.pad(recent[:, recent.shape[1] - order :], ((0, 0), (0, count)))
+    pasts = np.lib.stride_tricks.sliding_window_view(values, order, axis=1).swapaxes(0, 1)
+    # One sample at a time: in longer strides, rounding runs away on a noiseless signal.
+    for past, following in zip(pasts, values.T[order:], strict=False):
+        np.vecdot(past, weights, following)
+    return values[:, order:]
 
 
 def _predictor(recent: np.ndarray, order: int) -> np.ndarray:
