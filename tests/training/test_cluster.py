@@ -1,5 +1,6 @@
 import os
 import socket
+import time
 
 import pytest
 
@@ -35,6 +36,25 @@ def test_a_study_outlives_one_of_two_workers(motors, recipe, tmp_path, monkeypat
         shared = api.study(motors, tmp_path / "shared", recipe=recipe(), scheduler=address).model
     assert died.exists()
     assert (shared.digest, shared.card["confusion"]) == (alone.digest, alone.card["confusion"])
+
+
+def test_a_scheduler_that_is_lost_is_named(tmp_path):
+    cluster = distributed.LocalCluster(
+        host="127.0.0.1",
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp://",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=tmp_path,
+    )
+    with cluster:
+        sleeps = workers.Workers(scheduler=cluster.scheduler_address)
+        results = sleeps.run(time.sleep, [(0.05,)] * 500, "Sleeping")
+        next(results)
+    with pytest.raises(InputError, match="was lost"):
+        list(results)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(motors, recipe, tmp_path, monkeypatch):

@@ -92,6 +92,16 @@ def test_current_is_known_by_its_supply_line(motors):
     assert {option.settings["signal"] for option in options} == {"current"}
 
 
+@pytest.mark.parametrize(("unit", "shaking"), [("g", 10), ("A", 3)])
+def test_a_shaft_line_does_not_make_vibration_current(current, tmp_path, unit, shaking):
+    for k in range(10):
+        noise = np.random.default_rng(k).normal(size=(3, 1000))
+        samples = current(k, 100).samples if k < shaking else noise
+        append_recording(tmp_path, api.Recording(samples, 1000, unit=unit), f"class {k // 5}")
+    options = suited_to(load_recipe("nested-cv"), open_dataset(tmp_path)).space.slots["features"]
+    assert {option.settings["signal"] for option in options} == {"vibration"}
+
+
 def test_a_misspelt_column_suggests_the_right_one():
     with pytest.raises(InputError, match="did you mean 'fft_peak2_hz'"):
         column_positions(Peaks(), ["fft_peak_2_hz"])

@@ -1,7 +1,9 @@
 import csv
 import json
+import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from sideband.errors import InputError
 from sideband.model import load_model
 from sideband.recordings import append_recording
 from sideband.training import engine
+from sideband.training.workers import Workers
 
 COMPARISON = """
 compare = ["classifiers"]
@@ -66,6 +69,7 @@ def test_the_holdout_takes_no_part_in_the_nested_search(done):
     run = done[1].run
     aside = set(run.chosen.holdout.judged.recordings)
     assert len(aside) == 2
+    assert any(note.endswith("that of the other 6.") for note in run.notes)
     assert not any(aside & {*train, *test} for repeat in run.splits for train, test in repeat)
 
 
@@ -114,6 +118,21 @@ def test_another_study_in_the_same_folder_starts_afresh_and_keeps_the_first(
     assert json.loads(sideband(*arguments, "--group-by", "load").stdout)["held_out"] == "load"
     assert len(list((tmp_path / "searches").iterdir())) == (3 + 1) + (2 + 1)
     assert load_model(tmp_path / "earlier" / "1" / "model").card["held_out"] == "motor"
+
+
+def test_no_search_is_reused_for_another_healthy_class_or_a_changed_recipe(
+    motors, recipe, tmp_path
+):
+    quick = api.load_recipe(recipe())
+    unweighted = replace(quick, search=replace(quick.search, balance=False))
+    for options in [{}, {}, {"healthy": "worn"}, {"recipe": unweighted}]:
+        api.study(motors, tmp_path, jobs=1, **{"recipe": quick} | options)
+    assert len(list((tmp_path / "searches").iterdir())) == 3 * (3 + 1)
+
+
+def test_a_worker_that_is_killed_is_explained():
+    with pytest.raises(InputError, match="fewer --jobs"):
+        list(Workers(2).run(os._exit, [(9,), (9,)], "Dying"))
 
 
 def test_a_folder_that_is_no_study_is_refused(motors, comparison):

@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 import sideband as api
+from sideband.analysis import Reason
 from sideband.errors import InputError
+from sideband.features import Peaks
 from sideband.model import load_model
+from sideband.nameplate import Nameplate
 from sideband.recordings import append_recording, open_dataset
-from sideband.training import fitting
+from sideband.training import cache, fitting
 
 
 def noise(seed):
@@ -236,6 +239,15 @@ def test_features_are_computed_once_and_again_when_the_samples_change(
     append_recording(plant, current(51, 100), "healthy", motor="new")
     train(plant)
     assert len(measured) == 1
+
+
+def test_a_boards_samples_are_not_given_the_cached_features_of_a_file(current, tmp_path):
+    faint = current(0, 100, amps=0.03)
+    samples, reasons = cache.samples_digest(faint), []
+    for source in ("file", "adc"):
+        given = Peaks(window_s=1, band_hz=400), replace(faint, source=source), Nameplate()
+        reasons.append(cache.measure(*given, samples, tmp_path)[0].reason)
+    assert reasons == [Reason.NONE, Reason.STOPPED]
 
 
 def test_the_commands_print_one_object_and_keep_labels_as_text(sideband, fill, recipe, tmp_path):

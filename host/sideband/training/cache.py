@@ -69,9 +69,9 @@ def measure(
     features: FeatureSet, recording: Recording, nameplate: Nameplate, samples: str, folder: Path
 ) -> list[Measurement]:
     """`features.measure`, from the cache where it can be. `samples` is the `samples_digest`."""
-    about = samples, recording.samples.shape, recording.rate_hz, recording.unit, asdict(nameplate)
+    about = vars(recording) | {"samples": [samples, recording.samples.shape], "name": None}
     code = code_digest("features", "diagnosis", "recordings")
-    path = folder / f"{digest(about, recording.channel_names, to_settings(features), code)}.npy"
+    path = folder / f"{digest(about, asdict(nameplate), to_settings(features), code)}.npy"
     try:
         records = np.load(path)
     except (OSError, ValueError, EOFError):

@@ -165,7 +165,7 @@ def load_corpus(
 
     motors = columns.get("motor", [""])
     about = [
-        (each.digest, each.shape, repr(e.nameplate))
+        (each.digest, each.shape, each.unit, each.source, repr(e.nameplate))
         for each, e in zip(measured, entries, strict=True)
     ]
     settings = [to_settings(table.features) for table in tables.values()]

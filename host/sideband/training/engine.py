@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -140,6 +141,11 @@ def run(
         aside = groups.holdout(corpus.groups, corpus.labels, validation.holdout, seed)
         if aside is None:
             notes.append(f"There are too few values of {corpus.groups.column} for a holdout set.")
+        else:
+            notes.append(
+                f"{len(aside[1]):,} recordings are the holdout set, which is scored apart: the "
+                f"leading score is that of the other {len(aside[0]):,}."
+            )
     known = aside[0] if aside else corpus.everything
     seeds = range(seed, seed + validation.repeats)
     dealt = known, corpus.labels, corpus.groups.of, validation.outer_folds
@@ -180,7 +186,9 @@ def _search_all(
     tasks: list[Task], origin: Origin, workers: Workers, checkpoints: Path | None
 ) -> list[Found]:
     code = cache.code_digest("training", "features", "diagnosis", "model", "compiler")
-    name = cache.digest(origin.digest, tasks[0].recipe.text, tasks[0].seed, code)
+    first = tasks[0]
+    asked = repr(first.recipe), first.seed, first.corpus.healthy
+    name = cache.digest(origin.digest, asked, code, version("scikit-learn"))
     files = [checkpoints / f"{name}-{at}.json" for at in range(len(tasks))] if checkpoints else []
     found = {at: _read(file) for at, file in enumerate(files)}
     waiting = [at for at in range(len(tasks)) if not found.get(at)]

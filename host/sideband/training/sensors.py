@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sideband.recordings import Dataset, supply_hz
+import numpy as np
+
+from sideband.recordings import Dataset, Recording, supply_hz
 from sideband.training.recipe import Recipe
 from sideband.training.space import FEATURES, Option, Space
 
-# The first recording may be of a motor at rest.
+# From all over the data set: a motor may be at rest, and one class may shake at a single frequency.
 _RECORDINGS_LOOKED_AT = 5
 
 
@@ -18,12 +20,18 @@ def suited_to(recipe: Recipe, dataset: Dataset) -> Recipe:
         o.settings.get("signal") == "auto" or o.settings.get("sensor") == "every" for o in options
     ):
         return recipe
-    recordings = (entry.load() for entry in dataset.entries[:_RECORDINGS_LOOKED_AT])
-    seen = [(len(each.samples), supply_hz(each)) for each in recordings]
+    places = np.linspace(0, len(dataset.entries) - 1, _RECORDINGS_LOOKED_AT).round().astype(int)
+    recordings = (dataset.entries[at].load() for at in np.unique(places))
+    seen = [(len(each.samples), _like_current(each)) for each in recordings]
     channels = min(count for count, _ in seen)
-    signal = "current" if channels in (1, 3) and any(hz for _, hz in seen) else "vibration"
+    current = channels in (1, 3) and 2 * sum(like for _, like in seen) > len(seen)
+    signal = "current" if current else "vibration"
     settled = [each for option in options for each in _settled(option, signal, channels)]
     return replace(recipe, space=Space({**recipe.space.slots, FEATURES: settled}))
+
+
+def _like_current(recording: Recording) -> bool:
+    return recording.unit in ("A", "V") and supply_hz(recording) is not None
 
 
 def _settled(option: Option, signal: str, channels: int) -> Iterator[Option]:

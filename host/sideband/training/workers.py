@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -42,7 +43,13 @@ class Workers:
                 tasks = (joblib.delayed(_numbered)(function, *call) for call in enumerate(calls))
                 results = parallel(tasks)
                 stack.callback(_abandon, results)
-            yield from progress.track(results, description, len(calls))
+            try:
+                yield from progress.track(results, description, len(calls))
+            except BrokenExecutor:
+                raise InputError(
+                    "a worker process was killed, as for want of memory: run it again with fewer "
+                    "--jobs"
+                ) from None
 
 
 def _numbered(function: Callable[..., T], at: int, arguments: tuple[Any, ...]) -> tuple[int, T]:
@@ -81,3 +88,7 @@ def _on_cluster(
             )
         except distributed.KilledWorker:
             raise InputError("a search killed several workers: give them more memory") from None
+        except CancelledError:
+            raise InputError(
+                f"the scheduler at {address} was lost: start it, and run the study again to resume"
+            ) from None
