@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from sideband import progress
-from sideband.analysis import Reason
+from sideband.analysis import Reason, Status
 from sideband.device import protocol
 from sideband.device.baseline import Baseline, read_baseline
 from sideband.device.client import Board, Reading
@@ -82,8 +82,10 @@ def _why_not(board: Board, baseline: Baseline, last: Reading | None) -> str:
             for name, it in findings
             if it.flagged
         ]
+        # Not from the log, which a board with a failed flash does not keep.
+        level = "alarm" if board.health().state == Status.ALARM else "watch"
         latched = (
-            f"the board is in {board.events()[-1].level.name.lower()}. After a repair, "
+            f"the board is in {level}. After a repair, "
             "`sideband configure --clear-alarm` ends that."
         )
         return (
