@@ -138,12 +138,10 @@ def _steadied(recording: "Recording") -> "Recording":
     if not _DRIFT[0] < abs(drift) < _DRIFT[1]:
         return recording
     frames = np.arange(length)
-    played = frames + drift * frames * (length - _END_FRAMES / 2 - frames / 2) / (
-        length - _END_FRAMES
-    )
-    return replace(
-        recording, samples=CubicSpline(frames, samples, axis=1)(played[played < length - 1])
-    )
+    lead = frames * (length - (_END_FRAMES + frames) / 2) / (length - _END_FRAMES)
+    played = frames + drift * lead
+    spline = CubicSpline(frames, samples, axis=1)
+    return replace(recording, samples=spline(played[played < length - 1]))
 
 
 def _seam(before: "Recording", recording: "Recording") -> int:
