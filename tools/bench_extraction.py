@@ -61,7 +61,7 @@ def extract(dataset: Path, recipe: str, jobs: int | None = None) -> tuple[int, f
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--recordings", type=int, default=10_000)
-    parser.add_argument("--recipe", nargs="+", default=["peaks", "low-load", "default"])
+    parser.add_argument("--recipe", nargs="+", default=["peaks", "default"])
     options = parser.parse_args()
     passed = True
     with tempfile.TemporaryDirectory() as folder:

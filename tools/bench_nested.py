@@ -1,11 +1,12 @@
 """The nested search of recipe nested-cv, beside the paper's way: Hyperopt over a Pipeline.
 
-    python tools/bench_nested.py [--trials 40] [--folds 6] [--classifiers logistic catboost]
+    python tools/bench_nested.py [--trials 40] [--outer 6] [--seeds 0 1] [--classifiers logistic]
 
 Both get the same precomputed features, space, estimators, folds, number of trials and cores.
 """
 
 import argparse
+import importlib
 import math
 import sys
 import tempfile
@@ -34,9 +35,13 @@ class Timed:
     seconds: float
     scores: dict[str, list[float]]  # each contender's balanced accuracy in each outer fold
 
+    def __str__(self) -> str:
+        scores = (f"{name} {np.mean(s):.3f} ± {np.std(s):.3f}" for name, s in self.scores.items())
+        return f"{self.seconds:.1f} s, {', '.join(scores)}"
+
 
 def prepared(
-    dataset: Dataset, classifiers: list[str], trials: int, folds: int, jobs: int
+    dataset: Dataset, classifiers: list[str], trials: int, outer: int, inner: int, jobs: int
 ) -> tuple[Recipe, Corpus, Origin]:
     """The shipped recipe, cut to its first input."""
     recipe = sideband.load_recipe("nested-cv")
@@ -49,25 +54,25 @@ def prepared(
         space=Space(slots),
         compare=[CLASSIFIERS],
         search=replace(recipe.search, trials=trials, random_trials=trials // 2),
-        validation=replace(recipe.validation, outer_folds=folds, inner_folds=folds, holdout=0),
+        validation=replace(recipe.validation, outer_folds=outer, inner_folds=inner, holdout=0),
     )
     return engine.prepare(recipe, dataset, "label", None, jobs)
 
 
-def ours(recipe: Recipe, corpus: Corpus, origin: Origin, jobs: int) -> Timed:
+def ours(recipe: Recipe, corpus: Corpus, origin: Origin, jobs: int, seed: int = 0) -> Timed:
     started = time.perf_counter()
-    run = engine.run(recipe, corpus, origin, workers=Workers(jobs))
+    run = engine.run(recipe, corpus, origin, seed=seed, workers=Workers(jobs))
     scores = {c.name: [fold.balanced_accuracy for fold in c.folds] for c in run.contenders}
     return Timed(time.perf_counter() - started, scores)
 
 
-def papers_way(recipe: Recipe, corpus: Corpus, jobs: int) -> Timed:
+def papers_way(recipe: Recipe, corpus: Corpus, jobs: int, seed: int = 0) -> Timed:
     """Whole searches are shared among the cores, which is quicker than sharing their folds."""
     started, everything = time.perf_counter(), corpus.everything
     count = recipe.validation.outer_folds
-    splits = groups.folds(everything, corpus.labels, corpus.groups.of, count, seed=0)
+    splits = groups.folds(everything, corpus.labels, corpus.groups.of, count, seed)
     scores = joblib.Parallel(jobs)(
-        joblib.delayed(_hyperopt)(recipe, space, corpus, *split)
+        joblib.delayed(_hyperopt)(recipe, space, corpus, *split, seed)
         for space in recipe.contenders.values()
         for split in [*splits, (everything, everything)]
     )
@@ -87,7 +92,7 @@ def _expression(name: str, dimension: Dimension) -> Any:
 
 
 def _hyperopt(
-    recipe: Recipe, space: Space, corpus: Corpus, train: np.ndarray, test: np.ndarray
+    recipe: Recipe, space: Space, corpus: Corpus, train: np.ndarray, test: np.ndarray, seed: int
 ) -> float:
     import hyperopt
     from imblearn.pipeline import Pipeline
@@ -97,7 +102,9 @@ def _hyperopt(
     (table,) = corpus.tables.values()
     rows, owners = table.rows()
     labels = corpus.labels[owners]
-    inner = groups.folds(train, corpus.labels, corpus.groups.of, recipe.validation.inner_folds, 0)
+    inner = groups.folds(
+        train, corpus.labels, corpus.groups.of, recipe.validation.inner_folds, seed
+    )
     folds = [[np.flatnonzero(np.isin(owners, side)) for side in split] for split in inner]
     slots = {slot: options for slot, options in space.slots.items() if slot != FEATURES}
     expressions = {
@@ -112,7 +119,7 @@ def _hyperopt(
     }
 
     def pipeline(drawn: dict[str, Any]) -> Pipeline:
-        return Pipeline([(slot, registry.build(Part(*drawn[slot]), 0)) for slot in slots])
+        return Pipeline([(slot, registry.build(Part(*drawn[slot]), seed)) for slot in slots])
 
     def loss(drawn: dict[str, Any]) -> float:
         scores = cross_val_score(pipeline(drawn), rows, labels, cv=folds, scoring="neg_log_loss")
@@ -124,7 +131,7 @@ def _hyperopt(
             expressions,
             partial(hyperopt.tpe.suggest, n_startup_jobs=recipe.search.random_trials),
             recipe.search.trials,
-            rstate=np.random.default_rng(0),
+            rstate=np.random.default_rng(seed),
             verbose=False,
         )
         learned, tested = np.isin(owners, train), np.isin(owners, test)
@@ -133,29 +140,42 @@ def _hyperopt(
         return balanced_accuracy_score(labels[tested], fitted.predict(rows[tested]))
 
 
+def _import_all() -> None:
+    for name in ("catboost", "hyperopt", "imblearn", "optuna", "sideband.training.search"):
+        importlib.import_module(name)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=40)
-    parser.add_argument("--folds", type=int, default=6)
+    parser.add_argument("--outer", type=int, default=6)
+    parser.add_argument("--inner", type=int, default=6)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--classifiers", nargs="+", default=["logistic", "catboost"])
     parser.add_argument("--jobs", type=int, default=joblib.cpu_count())
+    parser.add_argument("--dataset", help="in place of the paper's rig, simulated")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        dataset = sideband.simulate(folder, rig="nested-cv")
-        given = options.classifiers, options.trials, options.folds, options.jobs
+        dataset = sideband.open_dataset(
+            options.dataset or sideband.simulate(folder, rig="nested-cv").folder
+        )
+        given = options.classifiers, options.trials, options.outer, options.inner, options.jobs
         recipe, corpus, origin = prepared(dataset, *given)
-    # Ours goes first, and so pays for starting the processes and for their imports.
-    mine, theirs = (
-        ours(recipe, corpus, origin, options.jobs),
-        papers_way(recipe, corpus, options.jobs),
-    )
-    passed = theirs.seconds >= SPEED_UP * mine.seconds
-    for name, scores in theirs.scores.items():
-        mean, spread, own = np.mean(scores), np.std(scores), np.mean(mine.scores[name])
-        print(f"{name}: Sideband {own:.3f}, Hyperopt {mean:.3f} ± {spread:.3f}")
-        passed &= bool(own >= mean - spread)
-    ratio = theirs.seconds / mine.seconds
-    print(f"Sideband {mine.seconds:.1f} s, Hyperopt {theirs.seconds:.1f} s: {ratio:.1f}x")
+    # Both sides find the processes started and the libraries imported.
+    joblib.Parallel(options.jobs)(joblib.delayed(_import_all)() for _ in range(options.jobs))
+    mine, theirs = [], []
+    for seed in options.seeds:
+        mine.append(ours(recipe, corpus, origin, options.jobs, seed))
+        theirs.append(papers_way(recipe, corpus, options.jobs, seed))
+        print(f"seed {seed}: Sideband {mine[-1]}; Hyperopt {theirs[-1]}")
+    ratio = sum(each.seconds for each in theirs) / sum(each.seconds for each in mine)
+    print(f"{ratio:.1f}x faster")
+    passed = ratio >= SPEED_UP
+    # One seed's first random trials serve every fold, so scores are compared over all seeds.
+    for name in recipe.contenders:
+        own, peer = (np.array([each.scores[name] for each in side]) for side in (mine, theirs))
+        print(f"{name}: Sideband {own.mean():.3f}, Hyperopt {peer.mean():.3f} ± {peer.std():.3f}")
+        passed &= bool(own.mean() >= peer.mean() - peer.std())
     return 0 if passed else 1
 
 

@@ -31,7 +31,9 @@ def test_default_training_makes_half_the_errors_of_the_low_load_papers_forest(tm
 def test_the_nested_search_scores_as_hyperopt_does(fill, tmp_path):
     pytest.importorskip("hyperopt")
     dataset = open_dataset(fill(tmp_path, 6, columns=lambda label, k: {"load": k}))
-    recipe, corpus, origin = bench_nested.prepared(dataset, ["logistic", "catboost"], 4, 2, jobs=1)
+    recipe, corpus, origin = bench_nested.prepared(
+        dataset, ["logistic", "catboost"], 4, 2, 2, jobs=1
+    )
     ours = bench_nested.ours(recipe, corpus, origin, jobs=1).scores
     theirs = bench_nested.papers_way(recipe, corpus, jobs=1).scores
     assert all(sum(ours[name]) >= sum(theirs[name]) - 0.4 for name in ("logistic", "catboost"))

@@ -185,6 +185,8 @@ def _search(run: Run) -> Section:
         f"{tried:,} trials in all, of which {failed:,} could not be fitted or were too large for "
         "the chip. A trial is dropped once it falls behind the leader, and ties go to the earlier."
     )
+    if margin := run.recipe.search.margin:
+        text += f" A later one must win by more than {margin:g} of the rarest class's recordings."
     searched = [each for each in [run.chosen, *run.contenders] if len(each.final.trials) > 1]
     return Section(
         "The search",
