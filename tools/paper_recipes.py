@@ -8,9 +8,11 @@ This prints the figures of docs/papers.md.
 
 import argparse
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +43,7 @@ _ACCELEROMETERS = {"channels": "1,3,4"}
 EXPERIMENTS = [
     Experiment("peaks", "simulated", _MANY_TYPES, _HEALTH),
     Experiment("peaks", "broken-bars", "broken-bars", _HEALTH),
-    Experiment("low-load", "simulated", {"rig": "low-load", "motors": 120}),
+    Experiment("low-load", "simulated", {"rig": "low-load", "motors": 80}),
     Experiment("low-load", "broken-bars", "broken-bars", _HEALTH),
     Experiment("low-load", "stator-shorts", "stator-shorts"),
     # The recipe's ratios thin each of these cases to the two that follow it.
@@ -111,9 +113,8 @@ def by_ratio(run: Run) -> list[str]:
 def with_costs(run: Run) -> list[str]:
     lines = []
     for line, each in zip(by_contender(run), run.contenders, strict=True):
-        started = time.process_time()
-        run.fit(each)
-        fit_ms = 1000 * (time.process_time() - started)
+        fits = timeit.repeat(partial(run.fit, each), timer=time.process_time, repeat=2, number=1)
+        fit_ms = 1000 * min(fits)
         lines.append(f"{line}, training {fit_ms:.0f} ms, " + _on_the_board(each.final.cost))
     return lines
 
