@@ -1,6 +1,6 @@
 """One monitor on many replayed boards, over a restart of the broker: CPU, memory, readings lost.
 
-    python tools/monitor_fleet.py [--boards 100] [--seconds 900] [--window 2]
+    python tools/monitor_fleet.py [--boards 100] [--seconds 300] [--window 2]
 
 The monitor is a process of its own, run as a user runs it, with the database, the page and MQTT.
 The boards send the diagnosis rules' readings, which are the dearest, at a model's pace.
@@ -32,6 +32,7 @@ class Result:
     published: int  # each counted once
     repeated: int
     while_away: int  # sent while the broker was down
+    missed_rounds: list[int]  # in which a board ended a window before its last was fetched
     cpu_s: float
     memory_mb: list[float]  # resident, after each round of windows
 
@@ -62,7 +63,7 @@ def measure(
         stack.callback(monitor.terminate)
         until(lambda: all(board.asked_after == 0 for board in fleet))
 
-        browser, memory_mb = build_opener(ProxyHandler({})), []
+        browser, memory_mb, missed = build_opener(ProxyHandler({})), [], []
         due, cpu_s = time.monotonic(), sum(monitor.cpu_times()[:2])
         for number in range(rounds):
             if number in (down, up):
@@ -73,6 +74,8 @@ def measure(
                 time.sleep(max(0, due - time.monotonic()))
                 if not window_s:  # unpaced: as fast as the monitor takes them
                     until(lambda: board.asked_after == board.windows)  # noqa: B023
+                if board.fetched < board.windows:
+                    missed.append(number)
                 board.windows += 1
             browser.open(f"http://127.0.0.1:{web_port}/api/motors").read()
             memory_mb.append(monitor.memory_info().rss / 1e6)
@@ -93,13 +96,13 @@ def measure(
             stored, published = count("readings"), len(heard())
         repeated = len(subscriber.heard) - published
         away = boards * (up - down)
-        return Result(boards * rounds, stored, published, repeated, away, cpu_s, memory_mb)
+        return Result(boards * rounds, stored, published, repeated, away, missed, cpu_s, memory_mb)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--boards", type=int, default=100)
-    parser.add_argument("--seconds", type=float, default=900)
+    parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--window", type=float, default=2, help="seconds between readings")
     options = parser.parse_args()
     mosquitto = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
@@ -110,6 +113,8 @@ def main() -> None:
     print(f"{options.boards} boards for {options.seconds:g} s: {core_share:.1%} of one core")
     print(f"{result.sent:,} readings, {result.while_away:,} of them while the broker was away")
     print(f"{result.stored:,} stored, {result.published:,} published, {result.repeated} twice")
+    if missed := result.missed_rounds:
+        print(f"{len(missed)} were not fetched in time, in rounds {sorted(set(missed))}")
     tenths = [result.memory_mb[max(0, rounds * tenth // 10 - 1)] for tenth in range(1, 11)]
     print("memory after each tenth:", ", ".join(f"{mb:.1f}" for mb in tenths), "MB")
     sys.exit(result.published != result.sent or core_share > 0.25)

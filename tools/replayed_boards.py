@@ -57,6 +57,7 @@ class ReplayedBoard:
     plugged: bool = True
     boot: int = 1
     windows: int = 0
+    fetched: int = 0
     asked_after: int | None = None  # the last window that the host says it has
     events: list[Event] = field(default_factory=list)
     modes: list[tuple[Mode, int]] = field(default_factory=list)  # each Start, and the window
@@ -112,6 +113,7 @@ class ReplayedBoard:
 
     def _reading(self) -> list[wire.Message]:
         window, seen = self.windows, self.playing.outcome
+        self.fetched = window
         values = seen.values.astype("<f4").tobytes()
         state = seen.status if self.state is None else self.state
         verdict = seen.status, seen.reason, seen.label, seen.confidence, seen.supply_hz
