@@ -5,13 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from sideband import Recording, verify
+from sideband.compiler import lower
 from sideband.compiler.layers import Dense
 from sideband.device.virtual_port import virtual_port
 from sideband.errors import DeviceError
+from sideband.features import from_settings
+from sideband.model import Envelope, Model
 from sideband.recordings import append_recording
 from verify_paper_model import through_adc
 
@@ -50,6 +56,19 @@ def test_the_board_computes_what_the_host_does(network, motors, sideband, tmp_pa
 )
 def test_other_classifiers_verify_too(model_of, few, classifier):
     result = verify(model_of(classifier), few, "virtual")
+    assert (result.passed, result.windows, result.unknown_windows) == (True, 2, 0)
+
+
+@pytest.mark.parametrize(
+    "kind", ["peaks_acf", "sidebands", "band_statistics", "spectrum", "rocket"]
+)
+def test_the_other_papers_feature_sets_verify_too(motors, few, kind):
+    features = from_settings({"kind": kind, "window_s": 2})
+    windows = [features.measure(entry.load(), entry.nameplate)[0] for entry in motors.entries]
+    rows = np.concatenate([window.rows for window in windows], dtype=float)
+    labels = np.repeat([entry.label for entry in motors.entries], len(windows[0].rows))
+    graph = lower(make_pipeline(StandardScaler(), LogisticRegression()).fit(rows, labels))
+    result = verify(Model(features, graph, Envelope.learned_from(windows)), few, "virtual")
     assert (result.passed, result.windows, result.unknown_windows) == (True, 2, 0)
 
 
