@@ -103,7 +103,8 @@ def _over_ratios(run: Run, ratio: str) -> Plot:
 
 def ranking(run: Run) -> Section | None:
     """The options of each compared slot by their mean rank, with Holm's test."""
-    tables, findings = [], []
+    tables: list[Table] = []
+    findings = []
     for slot in _compared(run):
         settings: dict[str, dict[str, _Scored]] = defaultdict(dict)
         for each in _scored(run):
