@@ -68,7 +68,7 @@ CASES = {
         "predict('model', open_dataset('run-{n}').entries[0].path)",
         *(12, "s of NPZ", ("model", "run-{n}")),
     ),
-    "simulate": Case("simulate out/set --motors {n}", "simulate('out/set', {n})", 100, "motors"),
+    "simulate": Case("simulate out/set --motors {n}", "simulate('out/set', {n})", 25, "motors"),
     "train": Case(
         "train motors-{n} --out out/model",
         "train('motors-{n}', 'out/model')",
@@ -77,7 +77,7 @@ CASES = {
     "evaluate": Case(
         "evaluate model motors-{n}",
         "evaluate('model', 'motors-{n}')",
-        *(100, "motors", ("model", "motors-{n}")),
+        *(25, "motors", ("model", "motors-{n}")),
     ),
     "study": Case(
         "study rig-{n} --recipe peaks --out out/study",
