@@ -41,4 +41,4 @@ EXTRAS_bench := virtual,study,cluster,dev,bench
 .venv/has-%: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS_$*)]"
-	touch $@
+	touch $@ .venv/has-virtual
