@@ -45,4 +45,12 @@ def test_the_interval_is_wilsons_over_groups_not_recordings():
     verdicts = judged([0] * 20 + [1] * 20, [0] * 20 + [1] * 10 + [0] * 10)
     for groups, count in [(np.arange(40), 40), (np.arange(40) // 10, 4)]:
         wilson = binomtest(count * 3 // 4, count).proportion_ci(method="wilson")
-        assert interval(verdicts, groups) == pytest.approx(wilson, abs=1e-4)
+        assert interval(verdicts, groups, 0.75) == pytest.approx(wilson, abs=1e-4)
+
+
+def test_sensitivity_has_the_interval_of_the_faulty_recordings_alone():
+    verdicts = judged([0] * 30 + [1] * 10, [0] * 32 + [1] * 8)
+    intervals = summary(verdicts, ["ok", "worn"], np.arange(40), "ok")["intervals"]
+    for key, counts in {"sensitivity": (8, 10), "false_alarm_rate": (0, 30)}.items():
+        wilson = binomtest(*counts).proportion_ci(method="wilson")
+        assert intervals[key] == pytest.approx(wilson, abs=1e-4)

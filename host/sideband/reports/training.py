@@ -76,6 +76,9 @@ def _scores(run: Run) -> Section:
         for at, (name, each) in enumerate(scores["by_class"].items())
     ]
     header = ["class", "recordings", "sensitivity", "specificity", "precision", "F1", "AUC"]
+    spans = [
+        [key.replace("_", " "), scores[key], *ends] for key, ends in scores["intervals"].items()
+    ]
     folds = f"{len(run.splits[0])} outer folds" + f", {repeats} times over" * (repeats > 1)
     text = (
         f"The {len(run.corpus.groups.names)} values of {run.corpus.groups.column} were dealt into "
@@ -85,7 +88,10 @@ def _scores(run: Run) -> Section:
     return Section(
         "Scores on held-out groups",
         [text],
-        [Table("classes", header, rows, "Each class against the rest.")],
+        [
+            Table("intervals", ["score", "value", "95 % from", "to"], spans),
+            Table("classes", header, rows, "Each class against the rest."),
+        ],
         [confusion_plot(judged, classes, "Confusion matrix, in recordings."), _roc(run)],
     )
 

@@ -65,16 +65,18 @@ def _mean(values: list[float | None]) -> float | None:
     return _ratio(sum(known), len(known))
 
 
-def interval(judged: Judged, groups: np.ndarray) -> list[float]:
-    """Wilson's 95 % interval for the balanced accuracy.
+def interval(
+    judged: Judged, groups: np.ndarray, score: float, among: np.ndarray | None = None
+) -> list[float]:
+    """Wilson's 95 % interval for a mean over the classes, or for a share `among` some recordings.
 
     Recordings of one class in one group are alike, so together they count as one observation, and
     repeats add nothing.
     """
     cells = np.column_stack([judged.truth, groups[judged.recordings]])
     _, cell_of = np.unique(cells, axis=0, return_inverse=True)
-    count = 1 / (np.bincount(cell_of, class_weights(judged.truth)) ** 2).sum()
-    score, spread = judged.balanced_accuracy, _Z_95**2 / count
+    weights = class_weights(judged.truth) if among is None else among / among.sum()
+    spread = _Z_95**2 * (np.bincount(cell_of, weights) ** 2).sum()
     half = np.sqrt(spread * score * (1 - score) + spread**2 / 4)
     ends = (score + spread / 2 + np.array([-half, half])) / (1 + spread)
     return ends.round(12).clip(0, 1).tolist()
@@ -102,19 +104,26 @@ def summary(
         }
     means = {key: _mean([scores[key] for scores in each.values()]) for key in each[classes[0]]}
     false_alarms = None
+    among = {"accuracy": np.ones(len(judged.truth))}
     if healthy is not None:
         at = classes.index(healthy)
         false_alarms = _ratio(counts[at, :-1].sum() - counts[at, at], counts[at].sum())
         means["sensitivity"] = each[healthy]["specificity"]
         means["specificity"] = each[healthy]["sensitivity"]
+        sound = judged.truth == at
+        among |= {"sensitivity": ~sound, "specificity": sound, "false_alarm_rate": sound}
+    shares = {"accuracy": float(judged.right.mean()), **means, "false_alarm_rate": false_alarms}
     recalls = [s["sensitivity"] for s in each.values() if s["sensitivity"] is not None]
     return {
         "balanced_accuracy": judged.balanced_accuracy,
-        "interval": interval(judged, groups),
-        "accuracy": float(judged.right.mean()),
-        **means,
+        "interval": interval(judged, groups, judged.balanced_accuracy),
+        **shares,
+        "intervals": {
+            key: interval(judged, groups, score, among.get(key))
+            for key, score in shares.items()
+            if score is not None and key != "auc"
+        },
         "g_mean": float(np.prod(recalls) ** (1 / len(recalls))),
-        "false_alarm_rate": false_alarms,
         "unknown": int(counts[:, -1].sum()),
         "confusion": counts.tolist(),
         "by_class": each,
