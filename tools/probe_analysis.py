@@ -130,7 +130,7 @@ class Probe:
             setup.channels,
             float(np.float32(setup.nameplate.rated_rpm or 0)),
             50.0,
-            tuple(np.array([gains[0], gains[1], zeros[2]], np.float32).tolist()),
+            tuple(np.array([gains[0], gains[1], zeros[2]][: setup.channels], np.float32).tolist()),
             values,
         )
 
