@@ -6,7 +6,9 @@ arm_rfft_fast_f32. CMSIS-DSP has no peak picking and no checks on a window, so i
 """
 
 import argparse
+import contextlib
 import multiprocessing
+import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -83,7 +85,9 @@ def _trained(features: Peaks, motors: int) -> Pipeline:
 def _emlearn_source(network: MLPClassifier) -> str:
     import emlearn
 
-    return emlearn.convert(network, method="loadable").save(name="net")
+    # It builds in ./tmp as it converts.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        return emlearn.convert(network, method="loadable").save(name="net")
 
 
 def stock_code(model: Model, pipeline: Pipeline) -> CCode:

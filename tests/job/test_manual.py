@@ -26,7 +26,8 @@ def commands(page, language=r"\w*"):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_a_pages_commands_parse_and_its_links_resolve(page):
+def test_a_pages_commands_parse_and_its_links_resolve(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # parsing an option may create its file
     for name, *arguments in commands(page):
         assert name in COMMANDS
         main.get_command(click.Context(main), name).make_context(name, arguments)
