@@ -14,7 +14,12 @@ _SKIP_OVER_SCATTER = 8.0
 def stalls(recording: Recording) -> bool:
     """Whether all channels stand still at once, away from the rails, while current flows."""
     samples, length = recording.samples, max(round(_STALL_S * recording.rate_hz), 4)
-    moving = (samples[:, 1:] != samples[:, :-1]).any(axis=0)
+    moving = samples[0, 1:] != samples[0, :-1]
+    # Any stall covers a whole run of half its length. Most recordings have none in one channel.
+    run = length // 2
+    if moving[: len(moving) // run * run].reshape(-1, run).any(axis=1).all():
+        return False
+    moving |= (samples[1:, 1:] != samples[1:, :-1]).any(axis=0)
     if not 2 <= np.count_nonzero(moving) <= len(moving) - length:
         return False
     moves = np.flatnonzero(moving)

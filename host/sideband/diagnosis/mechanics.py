@@ -89,11 +89,8 @@ def measure_races(narrow: Spectrum, wide: Spectrum, plate: Nameplate, record: Re
     outer, inner = (_race(narrow, wide, order, record) for order in orders)
     record.outer_race_hz, record.outer_race_db, record.outer_race_prominence_db = outer
     record.inner_race_hz, record.inner_race_db, record.inner_race_prominence_db = inner
-    record.race_ceilings_db = tuple(
-        _ceiling_db(narrow, wide, order + zone * record.race_zone_orders, record)
-        for order in orders
-        for zone in range(k.RACE_ZONES)
-    )
+    zones = [order + at * record.race_zone_orders for order in orders for at in range(k.RACE_ZONES)]
+    record.race_ceilings_db = _ceilings_db(narrow, wide, zones, record)
 
 
 def _level_db(upper: Line, spectrum: Spectrum) -> float:
@@ -101,12 +98,19 @@ def _level_db(upper: Line, spectrum: Spectrum) -> float:
     return decibels(2 * upper.power / spectrum.supply_power)
 
 
-def _ceiling_db(narrow: Spectrum, wide: Spectrum, order: float, record: Record) -> float:
-    low_hz = record.supply_hz + order * record.shaft_hz
-    high_hz = low_hz + record.race_zone_orders * record.shaft_hz
-    spectrum = narrow if high_hz < narrow.top_hz else wide
-    line = spectrum.highest(low_hz - spectrum.bin_hz, high_hz + spectrum.bin_hz)
-    return _level_db(line, spectrum) if line else nan
+def _ceilings_db(
+    narrow: Spectrum, wide: Spectrum, orders: list[float], record: Record
+) -> tuple[float, ...]:
+    """The highest level in the zone that starts at each order."""
+    width_hz = record.race_zone_orders * record.shaft_hz
+    lows_hz = [record.supply_hz + order * record.shaft_hz for order in orders]
+    levels = {}
+    for spectrum in (narrow, wide):
+        own = [hz for hz in lows_hz if (hz + width_hz < narrow.top_hz) == (spectrum is narrow)]
+        bands = [(hz - spectrum.bin_hz, hz + width_hz + spectrum.bin_hz) for hz in own]
+        for hz, line in zip(own, spectrum.highest_of_each(bands), strict=True):
+            levels[hz] = _level_db(line, spectrum) if line else nan
+    return tuple(levels[hz] for hz in lows_hz)
 
 
 def _race(

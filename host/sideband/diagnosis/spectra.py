@@ -1,8 +1,9 @@
 """Power spectra, and the lines that stand out of them. Twin of firmware/dsp/measures_spectra.c."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Spectrum:
     def top_hz(self) -> float:
         return (len(self.power) - 1) * self.bin_hz
 
-    @property
+    @cached_property
     def cell(self) -> int:
         """In bins."""
         return max(1, nearest(self.cell_hz / self.bin_hz))
@@ -59,33 +60,39 @@ class Spectrum:
         """The prominence that noise does not reach."""
         return 1 + k.PROMINENCE / math.sqrt(self.blocks)
 
+    @cached_property
+    def _floor_power(self) -> np.ndarray:
+        """With an infinity, which sorts last, for the bins that no floor is taken from."""
+        power = np.append(self.power, np.inf)
+        power[: k.FLOOR_NEAR_CELLS * self.cell] = np.inf
+        return power
+
     def floors(self, indices: np.ndarray) -> np.ndarray:
         """The higher of the medians on either side, so that a slope is not taken for a line."""
-        power, cell = self.power, self.cell
-        places = indices[:, None, None] + _SIDES * cell
-        inside = (places >= k.FLOOR_NEAR_CELLS * cell) & (places < len(power))
-        sides = np.sort(np.where(inside, power.take(places, mode="clip"), np.inf))
-        counts = inside.sum(axis=2, keepdims=True)
-        medians = np.where(counts, np.take_along_axis(sides, counts // 2, 2), -1).max(axis=(1, 2))
-        return np.where(medians < 0, power[indices], medians) + k.LEAST_FLOOR * self.supply_power
+        sides = self._floor_power.take(indices[:, None, None] + _SIDES * self.cell, mode="clip")
+        sides.sort()
+        middles = (sides < np.inf).sum(axis=2) // 2
+        medians = sides[np.arange(len(indices))[:, None], (0, 1), middles]
+        medians = medians.max(axis=1, where=medians < np.inf, initial=-1)
+        floors = np.where(medians < 0, self.power[indices], medians)
+        return floors + k.LEAST_FLOOR * self.supply_power
 
     def floor(self, index: int) -> float:
-        return float(self.floors(np.array([index]))[0])
+        return self.floors(np.array([index])).item()
 
     def line_at(self, index: int, floor: float) -> Line:
         """The power and the centre of all that belongs to a peak, however drift has smeared it."""
-        peak = float(self.power[index])
+        peak, reach = self.power.item(index), k.LINE_MAX_CELLS * self.cell
         edge = min(k.LINE_EDGE * peak + floor, peak / 2)
         total, moment = peak - edge + k.TINY_POWER, 0.0
         for way in (-1, 1):
-            for offset in range(way, way * (k.LINE_MAX_CELLS * self.cell + 1), way):
-                at = index + offset
-                if not (0 <= at < len(self.power) and edge < self.power[at] <= peak):
+            for offset, power in enumerate(self.power[index::way][1 : reach + 1].tolist(), 1):
+                if not edge < power <= peak:
                     break
-                total += self.power[at] - edge
-                moment += (self.power[at] - edge) * offset
+                total += power - edge
+                moment += (power - edge) * offset * way
         power = max(peak, total * self.bin_hz / (1.5 * self.cell_hz))  # Hann is 1.5 cells wide
-        return Line(index, float(index + moment / total) * self.bin_hz, float(power), peak / floor)
+        return Line(index, (index + moment / total) * self.bin_hz, power, peak / floor)
 
     def bins(self, low_hz: float, high_hz: float) -> tuple[int, int]:
         """The first and the last."""
@@ -94,11 +101,13 @@ class Spectrum:
 
     def highest(self, low_hz: float, high_hz: float) -> Line | None:
         """Whatever is highest in a band, be it noise."""
-        first, last = self.bins(low_hz, high_hz)
-        if first > last:
-            return None
-        index = first + int(self.power[first : last + 1].argmax())
-        return self.line_at(index, self.floor(index))
+        return self.highest_of_each([(low_hz, high_hz)])[0]
+
+    def highest_of_each(self, bands: Sequence[tuple[float, float]]) -> list[Line | None]:
+        spans = [self.bins(*band) for band in bands]
+        tops = [a + int(self.power[a : b + 1].argmax()) if a <= b else 0 for a, b in spans]
+        floors = self.floors(np.array(tops, int)).tolist()
+        return [self.line_at(*top) if top[0] else None for top in zip(tops, floors, strict=True)]
 
     def lines(self, low_hz: float, high_hz: float) -> list[Line]:
         """The significant lines of a band, highest first. A window's side lobe is none."""
@@ -122,11 +131,11 @@ def averaged(
     blocks = np.lib.stride_tricks.sliding_window_view(samples, length)[::period]
     blocks = (blocks - blocks.mean(axis=1, keepdims=True)) * hann(length)
     bins = min(size // 2, math.floor(top_hz * size / rate_hz) + 1)
-    power = (np.abs(np.fft.rfft(blocks, size)[:, :bins]) ** 2).mean(axis=0)
-    power *= (4 / length) ** 2
+    spectra = np.fft.rfft(blocks, size)[:, :bins]
+    power = (spectra.real**2 + spectra.imag**2).sum(axis=0) * (4 / length) ** 2 / len(blocks)
     top = int(power.argmax())  # the supply line
     reach = 2 * nearest(size / length)
     supply_power = power[max(top - reach, 0) : top + reach + 1].sum() * length / size / 1.5
     return Spectrum(
-        power, rate_hz / size, rate_hz / length, len(blocks), supply_power + k.TINY_POWER
+        power, rate_hz / size, rate_hz / length, len(blocks), float(supply_power) + k.TINY_POWER
     )

@@ -88,12 +88,13 @@ def _rms_and_clipping(samples: np.ndarray, rate_hz: float) -> tuple[float, bool]
     low, high = samples.min(), samples.max()
     if low == high:
         return 0.0, False
-    centred = samples - samples.mean(dtype=float)
+    samples = samples.astype(float, copy=False)
+    power = samples @ samples / len(samples) - samples.mean() ** 2
     amplitude = (high - low) / 2
     clipped = any(
         _rests(samples, rate_hz, *side) for side in ((high, amplitude), (low, -amplitude))
     )
-    return math.sqrt(centred @ centred / len(samples)), clipped
+    return math.sqrt(max(power, 0)), clipped
 
 
 def _rests(samples: np.ndarray, rate_hz: float, crest: float, amplitude: float) -> bool:
@@ -103,17 +104,20 @@ def _rests(samples: np.ndarray, rate_hz: float, crest: float, amplitude: float) 
     """
     reaches = np.greater_equal if amplitude > 0 else np.less_equal
     stretches = max(int(len(samples) / rate_hz / _STRETCH_S), 1)
+    length = (len(samples) - 1) // stretches
+    most = length  # a shallower top rests no longer than a deeper one
     for depth in _FLAT_DEPTHS:
+        if most <= _longest_crest(depth) * length:
+            continue
         near = reaches(samples, crest - depth * amplitude)
         # Two samples may straddle the crest of any wave; three in a row cannot.
         resting = near[:-1] & near[1:]
         if np.count_nonzero(resting[:-1] & near[2:]) < CLIPPED_BLOCKS:
             return False
-        length = len(resting) // stretches
-        share = max(map(np.count_nonzero, resting[: stretches * length].reshape(stretches, -1)))
-        if share / length > _longest_crest(depth):
+        most = max(map(np.count_nonzero, resting[: stretches * length].reshape(stretches, -1)))
+        if most / length > _longest_crest(depth):
             step = np.diff(np.unique(samples)).min() / abs(amplitude)
-            if share / length > _longest_crest(depth + step):
+            if most / length > _longest_crest(depth + step):
                 return True
     return False
 

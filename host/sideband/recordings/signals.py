@@ -36,26 +36,31 @@ def resample(recording: Recording, rate_hz: float, continued: bool = True) -> Re
         raise InputError(f"{recording.name} at {rate_hz:g} Hz {error}") from None
     margin = min(math.ceil(_MARGIN / min(ratio, 1)), 4 * length)
     size, new_size = _transform_sizes(length + 2 * margin, ratio)
-    samples = recording.samples
-    mean = samples.mean(axis=1, keepdims=True)
-    ends = np.zeros((2 * channels, margin))
-    if continued:
-        known = max(2048, 4 * margin)
-        recent = np.vstack([samples[:, -known:] - mean, samples[:, :known][:, ::-1] - mean])
-        ends = _continuation(recent, margin)
-        ends *= np.sin(np.linspace(np.pi, 0, margin).clip(max=np.pi / 2)) ** 2
+    mean = recording.samples.mean(axis=1, keepdims=True)
     # Thinning to twice the new rate is far cheaper than transforming every sample.
-    steps = range(2, min(size // (2 * new_size), _MAX_THINNING) + 1)
+    steps = range(2, min(size // (2 * new_size), length // (2 * _MARGIN), _MAX_THINNING) + 1)
     step = max((each for each in steps if size % (each * _MEANS) == 0), default=1)
+    # Single precision thins twice as fast, and its rounding lies 135 dB down.
+    ring = np.zeros(size, np.float32 if step > 1 else float)
+    rings = np.empty((channels, size // step))
+    for at, samples in enumerate(recording.samples):
+        np.subtract(samples, mean[at], out=ring[:length])
+        rings[at] = _thinned(ring, step) if step > 1 else ring
+    if continued:
+        _continue(rings, (length - 1 - _MEANS * (step - 1)) // step + 1, margin // step)
     gain = _gain(size, new_size, step)
-    result = np.empty((channels, max(1, round(length * ratio))))
-    ring = np.zeros(size)
-    for at in range(channels):
-        np.subtract(samples[at], mean[at], out=ring[:length])
-        ring[length : length + margin], ring[-margin:] = ends[at], ends[channels + at, ::-1]
-        spectrum = np.fft.rfft(_thinned(ring, step) if step > 1 else ring)[: len(gain)] * gain
-        result[at] = np.fft.irfft(spectrum, new_size)[: result.shape[1]] + mean[at]
-    return replace(recording, samples=result, rate_hz=rate_hz)
+    result = np.fft.irfft(np.fft.rfft(rings)[:, : len(gain)] * gain, new_size)
+    samples = result[:, : max(1, round(length * ratio))] + mean
+    return replace(recording, samples=samples, rate_hz=rate_hz)
+
+
+def _continue(rings: np.ndarray, known: int, margin: int) -> None:
+    """Fill `margin` places on either side of each ring's `known` first ones, fading out."""
+    whole, recent = rings[:, :known], max(1024, 4 * margin)
+    ends = _continuation(np.vstack([whole[:, -recent:], whole[:, :recent][:, ::-1]]), margin)
+    ends *= np.sin(np.linspace(np.pi, 0, margin).clip(max=np.pi / 2)) ** 2
+    after, before = np.split(ends, 2)
+    rings[:, known : known + margin], rings[:, -margin:] = after, before[:, ::-1]
 
 
 @lru_cache(maxsize=2)
@@ -84,7 +89,7 @@ def _thinning_weights(step: int) -> np.ndarray:
     weights = np.zeros((2 * _MEANS * step, _MEANS))
     for at in range(_MEANS):
         weights[at * step : at * step + len(taps), at] = taps
-    return np.hstack(np.split(weights, 2))
+    return np.hstack(np.split(weights, 2), dtype=np.float32)
 
 
 def _transform_sizes(least: int, ratio: float) -> tuple[int, int]:
