@@ -51,7 +51,7 @@ def test_a_scheduler_that_is_lost_is_named(tmp_path):
     )
     with cluster:
         sleeps = workers.Workers(scheduler=cluster.scheduler_address)
-        results = sleeps.run(time.sleep, [(0.05,)] * 500, "Sleeping")
+        results = sleeps.run(time.sleep, [(0.05,)] * 500)
         next(results)
     with pytest.raises(InputError, match="was lost"):
         list(results)

@@ -132,7 +132,7 @@ def test_no_search_is_reused_for_another_healthy_class_or_a_changed_recipe(
 
 def test_a_worker_that_is_killed_is_explained():
     with pytest.raises(InputError, match="fewer --jobs"):
-        list(Workers(2).run(os._exit, [(9,), (9,)], "Dying"))
+        list(Workers(2).run(os._exit, [(9,), (9,)]))
 
 
 def test_a_folder_that_is_no_study_is_refused(motors, comparison):

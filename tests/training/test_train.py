@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +10,12 @@ import sideband as api
 from sideband.analysis import Reason
 from sideband.errors import InputError
 from sideband.features import Peaks
+from sideband.features.raw_spectrum import RawSpectrum
 from sideband.model import load_model
 from sideband.nameplate import Nameplate
 from sideband.recordings import append_recording, open_dataset
-from sideband.training import cache, fitting
+from sideband.training import cache, engine, extraction, fitting
+from sideband.training.workers import Workers
 
 
 def noise(seed):
@@ -233,9 +236,9 @@ def test_a_folder_that_is_no_model_is_left_alone(train, plant):
 def test_features_are_computed_once_and_again_when_the_samples_change(
     train, plant, current, monkeypatch
 ):
-    kind = type(train(plant).features)
-    measure, measured = kind.measure, []
-    monkeypatch.setattr(kind, "measure", lambda *given: measured.append(1) or measure(*given))
+    train(plant)
+    spectra, measured = Peaks.spectra, []
+    monkeypatch.setattr(Peaks, "spectra", lambda *given: measured.append(1) or spectra(*given))
     append_recording(plant, current(51, 100), "healthy", motor="new")
     train(plant)
     assert len(measured) == 1
@@ -245,9 +248,38 @@ def test_a_boards_samples_are_not_given_the_cached_features_of_a_file(current, t
     faint = current(0, 100, amps=0.03)
     samples, reasons = cache.samples_digest(faint), []
     for source in ("file", "adc"):
-        given = Peaks(window_s=1, band_hz=400), replace(faint, source=source), Nameplate()
-        reasons.append(cache.measure(*given, samples, tmp_path)[0].reason)
+        given = {"": Peaks(window_s=1, band_hz=400)}, replace(faint, source=source), Nameplate()
+        reasons.append(cache.measure(*given, samples, tmp_path)[""][0].reason)
     assert reasons == [Reason.NONE, Reason.STOPPED]
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 30, -4, -1, None])
+def test_the_cache_gains_feature_sets_and_outlives_a_file_cut_short(current, tmp_path, kept_bytes):
+    recording, plate = current(0, 100), Nameplate()
+    sets = {f"{s} s": Peaks(window_s=s, band_hz=400) for s in (0.5, 1)}
+    sets |= {f"sensor {n}": RawSpectrum(window_s=1, band_hz=400, sensor=n) for n in (1, 2)}
+    cache.measure({"1 s": sets["1 s"]}, recording, plate, "", tmp_path)
+    (file,) = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:kept_bytes])
+    for _ in range(2):
+        for key, windows in cache.measure(sets, recording, plate, "", tmp_path).items():
+            alone = sets[key].measure(recording, plate)
+            np.testing.assert_equal([m.rows for m in windows], [m.rows for m in alone])
+            assert [m.supply_hz for m in windows] == [m.supply_hz for m in alone]
+
+
+def test_features_lie_in_a_file_that_goes_with_the_last_table(motors, recipe, monkeypatch):
+    given = api.load_recipe(recipe()), open_dataset(motors), "label", None, 1
+    (whole,) = engine.prepare(*given)[1].tables.values()
+    monkeypatch.setattr(extraction, "_BATCH_SAMPLES", 9000)
+    run = Workers.run
+    monkeypatch.setattr(Workers, "run", lambda *given: list(run(*given))[::-1])
+    (table,) = engine.prepare(*given)[1].tables.values()
+    np.testing.assert_equal(table.rows(), whole.rows())
+    file = Path(table.values.filename)
+    assert file.exists()
+    del table
+    assert not file.parent.exists()
 
 
 def test_the_commands_print_one_object_and_keep_labels_as_text(sideband, fill, recipe, tmp_path):

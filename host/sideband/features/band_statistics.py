@@ -22,9 +22,11 @@ def statistics(amplitudes: np.ndarray) -> list[float]:
     """Of the population; the kurtosis is the excess. All are 0 for no bins."""
     if not len(amplitudes):
         return [0.0] * len(_STATISTICS)
-    mean, variance = amplitudes.mean(), amplitudes.var()
-    scaled = (amplitudes - mean) ** 2 / max(variance, (FLAT * mean) ** 2)
-    kurtosis = (scaled * scaled).mean() - 3
+    count = len(amplitudes)
+    mean = float(amplitudes.sum()) / count
+    squares = np.square(amplitudes - mean)
+    variance = float(squares.sum()) / count
+    kurtosis = squares.dot(squares) / count / max(variance, (FLAT * mean) ** 2) ** 2 - 3
     return [mean, math.sqrt(mean * mean + variance), math.sqrt(variance), variance, kurtosis]
 
 

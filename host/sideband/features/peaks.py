@@ -29,8 +29,8 @@ def highest_peaks(
     """
     floor = floor_amps(periodogram, rms_amps)
     heights = np.sqrt(power)
-    slack = ROUNDING * heights.max()
-    rise, inner = np.diff(heights), heights[1:-1]
+    slack = ROUNDING * float(heights.max())
+    rise, inner = heights[1:] - heights[:-1], heights[1:-1]
     tops = 1 + np.flatnonzero((rise[:-1] > 0) & (rise[1:] <= 0) & (inner > floor - slack))
     # Nearer to 0 Hz lies only what taking out the mean has left.
     tops = tops[tops * periodogram.length >= 2 * periodogram.size]
@@ -39,23 +39,25 @@ def highest_peaks(
     tops, hz, amps = tops[order], hz[order], amps[order]
 
     found: list[tuple[float, float]] = []
-    clearances, mirrored_hz = heights[tops] - floor, np.outer([1, -1], tops * periodogram.bin_hz)
-    tied = False
-    for at, clearance in enumerate(clearances):
+    tied, lobe = False, periodogram.side_lobes
+    places = (heights[tops] - floor).tolist(), (tops * periodogram.bin_hz).tolist()
+    for clearance, top_hz, *line in zip(*places, hz.tolist(), amps.tolist(), strict=True):
+        for higher_hz, higher_amps in found:
+            # A line has a mirror image below 0 Hz.
+            clearance -= higher_amps * (lobe(top_hz - higher_hz) + lobe(top_hz + higher_hz))
+            if clearance < -slack:
+                break
         tied |= abs(clearance) < slack
         if clearance > 0:
-            found.append((hz[at], amps[at]))
+            found.append((line[0], line[1]))
             if len(found) == PEAKS:
                 break
-            # A line has a mirror image below 0 Hz.
-            lobes = periodogram.side_lobes(mirrored_hz - hz[at])
-            clearances -= amps[at] * (lobes[0] + lobes[1])
 
     lowest = found[-1][1] if len(found) == PEAKS else floor
     contenders = amps[amps > lowest - slack]
     # A top between two equal bins, or a shelf on a slope, may or may not be a maximum.
     level = (np.abs(rise) < slack) & (heights[1:] > max(floor, 0.8 * lowest))
-    tied |= bool((np.diff(contenders) > -slack).any() or level.any())
+    tied |= bool((contenders[:-1] - contenders[1:] < slack).any() or level.any())
     peaks = np.array(found + [(0.0, floor)] * (PEAKS - len(found)))
     peaks[:, 1] = 20 * np.log10(peaks[:, 1])
     return peaks, tied

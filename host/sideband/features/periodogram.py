@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sideband import ctext
 from sideband.analysis import CCode
@@ -18,6 +18,8 @@ _OFFSET_CELLS = 32
 LEAKAGE_MARGIN = 1.1
 # The error of a float32 transform, against the strongest line.
 ROUNDING = 3e-8
+
+Hz = TypeVar("Hz", float, np.ndarray)
 
 
 def _hann_response(cells: np.ndarray) -> np.ndarray:
@@ -72,9 +74,11 @@ class Periodogram:
 
     def power(self, samples: np.ndarray) -> np.ndarray:
         """Samples (channels, n) to power (channels, bins), less each segment's weighted mean."""
-        spans = sliding_window_view(samples, self.length, axis=1)
-        segments = np.multiply(spans[:, self.starts], self.window, dtype=float)
-        spectra = np.fft.rfft(segments, self.size)[..., : self.bins]
+        segments = np.zeros((len(samples), self.segments, self.size))
+        for segment, start in enumerate(self.starts):
+            segments[:, segment, : self.length] = samples[:, start : start + self.length]
+        segments[..., : self.length] *= self.window
+        spectra = np.fft.rfft(segments)[..., : self.bins]
         spectra[..., : len(self.offset_spectrum)] -= spectra[..., :1] * self.offset_spectrum
         return (spectra.real**2 + spectra.imag**2).sum(axis=1)
 
@@ -102,10 +106,11 @@ class Periodogram:
         hz = place.astype(np.float32) * np.float32(self.bin_hz)
         return hz, mid * (g0 + square * (g1 + square * g2))
 
-    def side_lobes(self, away_hz: np.ndarray) -> np.ndarray:
+    def side_lobes(self, away_hz: Hz) -> Hz:
         """The most that a line of amplitude 1 leaves at this distance."""
-        cells = np.maximum(np.abs(away_hz) * (self.cells_per_bin / self.bin_hz), 1.5)
-        return LEAKAGE_MARGIN / np.pi / (cells * (cells * cells - 1))
+        beyond = abs(away_hz) * self.length / self.rate_hz - 1.5
+        cells = 1.5 + (beyond + abs(beyond)) / 2  # at least 1.5: np.maximum is slow on one number
+        return LEAKAGE_MARGIN / math.pi / (cells * (cells * cells - 1))
 
     def nearest_bin(self, hz: float) -> tuple[int, bool]:
         """And whether float32 rounding could make it the next."""

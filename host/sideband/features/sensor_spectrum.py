@@ -10,8 +10,14 @@ import numpy as np
 
 from sideband.analysis import CCode, Reason
 from sideband.errors import InputError
-from sideband.features.condition import Condition
-from sideband.features.spectral import Spectral, Window, check_choice, check_whole, floor_amps
+from sideband.features.spectral import (
+    Spectral,
+    Spectrum,
+    Window,
+    check_choice,
+    check_whole,
+    floor_amps,
+)
 
 MAX_SENSORS = 64
 # They take the place of the samples in the board's workspace.
@@ -76,11 +82,11 @@ class SensorSpectrum(Spectral):
             raise InputError(f"there is no sensor {self.sensor} among {channels} channels")
         return fitted
 
-    def supply(self, power: np.ndarray, found: Condition) -> tuple[Reason, float]:
+    def supply(self, spectrum: Spectrum) -> tuple[Reason, float]:
         if self.signal == "current":
-            return super().supply(power, found)
-        used = np.array(found.rms_amps)[self._chosen]
-        return Reason.NONE if used.all() else Reason.DEAD_CHANNEL, math.nan
+            return super().supply(spectrum)
+        used = spectrum.condition.rms_amps[self._chosen]
+        return Reason.NONE if all(used) else Reason.DEAD_CHANNEL, math.nan
 
     @property
     def _chosen(self) -> slice:
@@ -92,13 +98,13 @@ class SensorSpectrum(Spectral):
         return floor_amps(self.fft, rms) if current else _VIBRATION_FLOOR * max(rms, 1e-9)
 
     def rows(self, window: Window) -> tuple[np.ndarray, bool]:
-        floors = np.array([self._floor(rms) for rms in window.rms_amps])
+        floors = np.array([[self._floor(rms) ** 2] for rms in window.rms_amps[self._chosen]])
         # Under this floor, a file's noise and the board's look alike.
-        spectra = np.sqrt(window.power + floors[:, None] ** 2)[self._chosen]
+        spectra = np.sqrt(window.power[self._chosen] + floors)
         if self.sensor == "sum":
             spectra = spectra.sum(axis=0, keepdims=True)
         found = [self.of_spectrum(amplitudes, window) for amplitudes in spectra]
-        return np.hstack([row for row, _ in found])[None], any(tied for _, tied in found)
+        return np.concatenate([row for row, _ in found])[None], any(tied for _, tied in found)
 
     def used_of_spectrum(self, used: Sequence[int]) -> np.ndarray:
         """The columns of one spectrum that are read from any."""

@@ -2,10 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -58,6 +58,16 @@ def floor_amps(periodogram: Periodogram, rms_amps: float) -> float:
     noise_amps = SENSOR_NOISE_AMPS * max(rms_amps, 1e-9) / min(max(rms_amps, low), high)
     spread = 1 + 3 / math.sqrt(periodogram.segments)
     return spread * noise_amps * math.sqrt(periodogram.noise_hz / MAX_BAND_HZ)
+
+
+class Spectrum(NamedTuple):
+    """All of a window that depends only on its length and band."""
+
+    samples: np.ndarray
+    condition: Condition
+    power: np.ndarray
+    line_hz: float  # the strongest
+    line_share: float
 
 
 @dataclass(frozen=True)
@@ -140,7 +150,9 @@ class Spectral(FeatureSet):
         )
 
     def measure(self, recording: Recording, nameplate: Nameplate) -> list[Measurement]:
-        self.check_channels(len(recording.samples))
+        return next(measure_together([self], recording, nameplate))
+
+    def spectra(self, recording: Recording) -> list[Spectrum]:
         windows = recording.windows(self.window_s)
         if not windows:
             return []
@@ -149,32 +161,35 @@ class Spectral(FeatureSet):
         if (missing := len(windows) * self.length - samples.shape[1]) > 0:
             samples = np.pad(samples, ((0, 0), (0, missing)), "edge")
         return [
-            self._measured(
+            self._spectrum(
                 samples[:, index * self.length : (index + 1) * self.length],
                 Condition.of_recording(window),
-                nameplate,
             )
             for index, window in enumerate(windows)
         ]
 
+    def _spectrum(self, samples: np.ndarray, found: Condition) -> Spectrum:
+        power = self.fft.power(samples)
+        return Spectrum(samples, found, power, *self.fft.supply(power))
+
     def reference(self, counts: np.ndarray, setup: Setup) -> Measurement:
-        samples = self.decimator.reference(counts, setup)
-        return self._measured(samples, Condition.of_counts(counts, setup), setup.nameplate)
+        samples, found = self.decimator.reference(counts, setup), Condition.of_counts(counts, setup)
+        return self.measured(self._spectrum(samples, found), setup.nameplate)
 
-    def supply(self, power: np.ndarray, found: Condition) -> tuple[Reason, float]:
+    def supply(self, spectrum: Spectrum) -> tuple[Reason, float]:
         """Whether the window is fit to judge, and its supply frequency."""
-        supply_hz, share = self.fft.supply(power)
-        reason = found.reason(share)
-        return reason, math.nan if share < SUPPLY_SHARE or reason == Reason.STOPPED else supply_hz
+        reason = spectrum.condition.reason(spectrum.line_share)
+        none = spectrum.line_share < SUPPLY_SHARE or reason == Reason.STOPPED
+        return reason, math.nan if none else spectrum.line_hz
 
-    def _measured(self, samples: np.ndarray, found: Condition, nameplate: Nameplate) -> Measurement:
+    def measured(self, spectrum: Spectrum, nameplate: Nameplate) -> Measurement:
+        samples, rms_amps = spectrum.samples, spectrum.condition.rms_amps
         if len(samples) < self.channels_needed:
             blank = np.zeros((1, len(self.names)), np.float32)
-            return Measurement(blank, Reason.DEAD_CHANNEL, math.nan, found.rms_amps)
-        power = self.fft.power(samples)
-        reason, supply_hz = self.supply(power, found)
-        rows, tied = self.rows(Window(samples, power, found.rms_amps, supply_hz, nameplate))
-        return Measurement(rows.astype(np.float32), reason, supply_hz, found.rms_amps, bool(tied))
+            return Measurement(blank, Reason.DEAD_CHANNEL, math.nan, rms_amps)
+        reason, supply_hz = self.supply(spectrum)
+        rows, tied = self.rows(Window(samples, spectrum.power, rms_amps, supply_hz, nameplate))
+        return Measurement(rows.astype(np.float32), reason, supply_hz, rms_amps, bool(tied))
 
     def shared_c_code(self, rows: int, constants: Mapping[str, float]) -> CCode:
         """spectral.c and all below it, and a features_config.h with a subclass's constants."""
@@ -194,3 +209,18 @@ class Spectral(FeatureSet):
         config = ctext.header("features_config.h", type(self).__module__, *defines)
         own = CCode(("dsp/spectral.c",), {"features_config.h": config})
         return own + condition.c_code() + self.decimator.c_code() + self.fft.c_code("spectral_fft")
+
+
+def measure_together(
+    sets: Sequence[FeatureSet], recording: Recording, nameplate: Nameplate
+) -> Iterator[list[Measurement]]:
+    """What each set measures. Those of one window and band share their spectra."""
+    spectra: dict[tuple[float, float], list[Spectrum]] = {}
+    for features in sets:
+        if not isinstance(features, Spectral):
+            yield features.measure(recording, nameplate)
+            continue
+        features.check_channels(len(recording.samples))
+        if (key := (features.window_s, features.band_hz)) not in spectra:
+            spectra[key] = features.spectra(recording)
+        yield [features.measured(spectrum, nameplate) for spectrum in spectra[key]]

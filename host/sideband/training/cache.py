@@ -6,7 +6,7 @@ import json
 import os
 import time
 import uuid
-from dataclasses import asdict
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 import sideband
 from sideband.analysis import Reason
 from sideband.features import FeatureSet, Measurement, to_settings
+from sideband.features.spectral import measure_together
 from sideband.folders import cache_folder
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording
@@ -65,31 +66,55 @@ def folder() -> Path:
     return path
 
 
+def key_of(features: FeatureSet) -> str:
+    return digest(to_settings(features))
+
+
 def measure(
-    features: FeatureSet, recording: Recording, nameplate: Nameplate, samples: str, folder: Path
-) -> list[Measurement]:
-    """`features.measure`, from the cache where it can be. `samples` is the `samples_digest`."""
+    sets: Mapping[str, FeatureSet],
+    recording: Recording,
+    nameplate: Nameplate,
+    samples: str,
+    folder: Path,
+) -> dict[str, list[Measurement]]:
+    """What these sets measure, by their `key_of`. `samples` is the `samples_digest`.
+
+    A recording has one file, which gains the sets that it lacks.
+    """
     about = vars(recording) | {"samples": [samples, recording.samples.shape], "name": None}
-    code = code_digest("features", "diagnosis", "recordings")
-    path = folder / f"{digest(about, asdict(nameplate), to_settings(features), code)}.npy"
+    path = folder / digest(
+        about, nameplate.given, code_digest("features", "diagnosis", "recordings")
+    )
     try:
-        records = np.load(path)
-    except (OSError, ValueError, EOFError):
-        records = _records(features.measure(recording, nameplate))
+        known = _decoded(path.read_bytes())
+    except (OSError, ValueError):  # not measured yet, or cut short by a power cut
+        known = {}
+    if missing := {key: features for key, features in sets.items() if key not in known}:
+        measured = measure_together(list(missing.values()), recording, nameplate)
+        known.update(zip(missing, measured, strict=True))
         with contextlib.suppress(OSError):
-            np.save(path, records)  # a file that is cut short fails to load, and is made again
-    return [
-        Measurement(rows.copy(), Reason(reason), float(supply_hz), tuple(rms_amps.tolist()))
-        for rows, reason, supply_hz, rms_amps in records
-    ]
+            write_whole(path, _encoded(known))
+    return {key: known[key] for key in sets}
 
 
-def _records(measurements: list[Measurement]) -> np.ndarray:
-    first = measurements[0]
-    layout = [
-        ("rows", "f4", first.rows.shape),
-        ("reason", "u1"),
-        ("supply_hz", "f8"),
-        ("rms_amps", "f8", (len(first.rms_amps),)),
-    ]
-    return np.array([(m.rows, m.reason, m.supply_hz, m.rms_amps) for m in measurements], layout)
+def _encoded(known: dict[str, list[Measurement]]) -> bytes:
+    """A line of JSON, and then every window's rows."""
+    heading = {
+        key: [(m.rows.shape, m.reason, m.supply_hz, m.rms_amps) for m in windows]
+        for key, windows in known.items()
+    }
+    rows = (m.rows.astype("<f4").tobytes() for windows in known.values() for m in windows)
+    return b"".join([json.dumps(heading, default=float).encode(), b"\n", *rows])
+
+
+def _decoded(content: bytes) -> dict[str, list[Measurement]]:
+    heading, _, rest = content.partition(b"\n")
+    values, end = np.frombuffer(rest, "<f4"), 0
+    known: dict[str, list[Measurement]] = {}
+    for key, windows in json.loads(heading).items():
+        known[key] = []
+        for shape, reason, supply_hz, rms_amps in windows:
+            start, end = end, end + shape[0] * shape[1]
+            rows = values[start:end].reshape(shape)
+            known[key].append(Measurement(rows, Reason(reason), supply_hz, tuple(rms_amps)))
+    return known

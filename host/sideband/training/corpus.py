@@ -3,15 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sideband.analysis import Reason
 from sideband.errors import InputError
-from sideband.features import FeatureSet, Measurement, to_settings
+from sideband.features import to_settings
 from sideband.model import UNKNOWN, Envelope
 from sideband.model.needs import Needs
 from sideband.model.verdict import explain
@@ -23,46 +21,12 @@ from sideband.training.extraction import Measured, extract
 from sideband.training.groups import COLUMNS, RECORDING, Groups, choose_groups
 from sideband.training.recipe import hint
 from sideband.training.space import Candidate, Part
+from sideband.training.table import Table
 
 # The card's key for the digests of its recordings, by which `evaluate` knows them again.
 LEARNED_FROM = "learned_from"
 _NOT_A_REAL_MOTOR = ("simulated", "virtual")
 _NAMED_IN_A_NOTE = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """One feature set's measurements of every recording."""
-
-    features: FeatureSet
-    measurements: list[list[Measurement]]
-
-    @cached_property
-    def _usable(self) -> tuple[np.ndarray, np.ndarray]:
-        anywhere = Envelope()
-        windows = [
-            (at, window.rows)
-            for at, windows in enumerate(self.measurements)
-            for window in windows
-            if anywhere.check(window) == Reason.NONE
-        ]
-        rows = [np.empty((0, len(self.features.names))), *(rows for _, rows in windows)]
-        owners = np.repeat([at for at, _ in windows], [len(each) for each in rows[1:]])
-        return np.concatenate(rows), owners.astype(int)
-
-    def rows(self, recordings: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that are fit to learn from, and the recording of each."""
-        rows, owners = self._usable
-        if recordings is None:
-            return rows, owners
-        chosen = np.isin(owners, recordings)
-        return rows[chosen], owners[chosen]
-
-    def envelope(self, recordings: np.ndarray) -> Envelope:
-        return Envelope.learned_from(m for at in recordings for m in self.measurements[at])
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Table, (self.features, self.measurements)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,14 +118,14 @@ def load_corpus(
     columns = _grouping_columns(dataset, files, group_by)
     choose_groups(columns, labels, classes.tolist(), group_by)  # refuse before the long part
 
-    fitted, measured = extract(dataset.entries, parts, jobs)
+    found, measured = extract(dataset.entries, parts, jobs)
     _check_units(files, measured)
     kept, notes = without_copies(files, names, [each.digest for each in measured])
     entries, files = [dataset.entries[at] for at in kept], [files[at] for at in kept]
     measured, labels = [measured[at] for at in kept], labels[kept]
     columns = {name: [values[at] for at in kept] for name, values in columns.items()}
     groups = choose_groups(columns, labels, classes.tolist(), group_by)
-    tables = _tables(fitted, measured, files, labels, classes.tolist(), notes)
+    tables = _tables(found, kept, measured, files, labels, classes.tolist(), notes)
 
     motors = columns.get("motor", [""])
     about = [
@@ -249,7 +213,8 @@ def _shape_notes(files: list[str], measured: list[Measured]) -> list[str]:
 
 
 def _tables(
-    fitted: dict[str, FeatureSet | str],
+    found: dict[str, Table | str],
+    kept: list[int],
     measured: list[Measured],
     files: list[str],
     labels: np.ndarray,
@@ -257,30 +222,27 @@ def _tables(
     notes: list[str],
 ) -> dict[str, Table]:
     """The tables that every class can be learned from. The others leave a note."""
-    tables, made, refusals = {}, {}, []
-    for key, features in fitted.items():
-        if isinstance(features, str):
-            refusals.append(features)
-            continue
-        name = repr(features)
-        if name not in made:
-            made[name] = Table(features, [each.measurements[name] for each in measured])
-        if missing := set(labels) - set(labels[made[name].rows()[1]]):
+    made = {each: each.renumbered(kept) for each in found.values() if isinstance(each, Table)}
+    tables, refusals = {}, []
+    for key, each in found.items():
+        if isinstance(each, str):
+            refusals.append(each)
+        elif missing := set(labels) - set(labels[made[each].usable]):
             at = int(np.argmax(labels == min(missing)))
             refusals.append(
-                f"no recording of {classes[labels[at]]!r} can be judged by {features.kind} "
-                f"(in {files[at]}, {_why(made[name].measurements[at])})"
+                f"no recording of {classes[labels[at]]!r} can be judged by {each.features.kind} "
+                f"(in {files[at]}, {_why(made[each], at)})"
             )
         else:
-            tables[key] = made[name]
+            tables[key] = made[each]
     if not tables:
         shortest = min(range(len(files)), key=lambda at: measured[at].shape)
         where = "" if made else f" (the shortest recording is {files[shortest]})"
         raise InputError(f"there is nothing to learn from: {refusals[0]}{where}")
     notes += [f"Left out of the search: {refusal}." for refusal in dict.fromkeys(refusals)]
-    usable = {at for table in tables.values() for at in table.rows()[1].tolist()}
+    usable = {at for table in tables.values() for at in table.usable.tolist()}
     if unfit := [at for at in range(len(files)) if at not in usable]:
-        why = _why(next(iter(tables.values())).measurements[unfit[0]])
+        why = _why(next(iter(tables.values())), unfit[0])
         notes.append(
             f"Not fit to judge, so not learned from and scored as wrong: "
             f"{_listed([files[at] for at in unfit])} (in the first, {why})."
@@ -288,6 +250,6 @@ def _tables(
     return tables
 
 
-def _why(measurements: list[Measurement]) -> str:
-    first = measurements[0]
+def _why(table: Table, at: int) -> str:
+    first = table.measurements(np.array([at]))[at][0]
     return explain(Envelope().check(first), first.supply_hz, first.rms_amps)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sideband import progress
 from sideband.compiler import lower
 from sideband.errors import InputError
 from sideband.model import Model
@@ -192,7 +193,8 @@ def _search_all(
     files = [checkpoints / f"{name}-{at}.json" for at in range(len(tasks))] if checkpoints else []
     found = {at: _read(file) for at, file in enumerate(files)}
     waiting = [at for at in range(len(tasks)) if not found.get(at)]
-    for at, result in workers.run(search, [(tasks[at],) for at in waiting], "Searching"):
+    results = workers.run(search, [(tasks[at],) for at in waiting])
+    for at, result in progress.track(results, "Searching", len(waiting)):
         found[waiting[at]] = result
         if files:
             cache.write_whole(files[waiting[at]], result.to_json().encode())

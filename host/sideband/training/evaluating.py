@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sideband import progress
 from sideband.errors import InputError
 from sideband.model import UNKNOWN, Model, Verdict, load_model
 from sideband.recordings import Dataset, Entry
@@ -39,7 +40,8 @@ def evaluate(
             f"({', '.join(model.classes)}): name the right one with --target"
         )
     workers, _ = workers_for(dataset.entries, jobs)
-    done = dict(workers.run(_judge, [(model, entry) for entry in dataset.entries], "Judging"))
+    calls = [(model, entry) for entry in dataset.entries]
+    done = dict(progress.track(workers.run(_judge, calls), "Judging", len(calls)))
     digests, verdicts = zip(*(done[at] for at in range(len(done))), strict=True)
     files = file_names(dataset)
     kept, notes = without_copies(files, labels, digests)

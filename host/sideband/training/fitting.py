@@ -16,14 +16,15 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from sideband.errors import InputError
-from sideband.features import FeatureSet, Measurement
+from sideband.features import FeatureSet
 from sideband.model import MAX_MODEL_FLASH_BYTES, UNKNOWN, Envelope, verdict
 from sideband.training import registry
-from sideband.training.corpus import Corpus, Table
+from sideband.training.corpus import Corpus
 from sideband.training.estimators import Columns
 from sideband.training.recipe import hint
 from sideband.training.scores import Judged, class_weights
 from sideband.training.space import CLASSIFIERS, FEATURES, Candidate, Part
+from sideband.training.table import Table
 
 _MOST_KEPT_BYTES = 250_000
 _MOST_KEPT_RESULTS = 16
@@ -158,8 +159,7 @@ def judge(
     corpus: Corpus, table: Table, fitted: Fitted, recordings: np.ndarray, envelope: Envelope
 ) -> Judged:
     """Score all rows at once, then let the model's own rule make each recording's verdict."""
-    windows = [window for at in recordings for window in table.measurements[at]]
-    rows = np.concatenate([window.rows for window in windows], dtype=float)
+    rows = table.every_row(recordings)
     finite = np.isfinite(rows).all(axis=1)
     rows[~finite] = 0
     with sklearn.config_context(assume_finite=True):
@@ -169,7 +169,9 @@ def judge(
         scores = np.zeros((len(rows), len(corpus.classes)))
         scores[:, fitted.classifier.classes_] = output
         scores[~finite] = np.nan
-        verdicts.append(list(_verdicts(corpus, table, recordings, scores, envelope, has_proba)))
+        rule = envelope, np.asarray, corpus.classes, has_proba
+        scored = table.measurements(recordings, scores).values()
+        verdicts.append([verdict.judge(windows, *rule) for windows in scored])
     index = {name: at for at, name in enumerate(corpus.classes)} | {UNKNOWN: -1}
     nothing = [0.0] * len(corpus.classes)
     return Judged(
@@ -178,21 +180,3 @@ def judge(
         np.array([index[each.label] for each in verdicts[0]]),
         np.array([list(each.probabilities.values()) or nothing for each in verdicts[-1]]),
     )
-
-
-def _verdicts(
-    corpus: Corpus,
-    table: Table,
-    recordings: np.ndarray,
-    scores: np.ndarray,
-    envelope: Envelope,
-    has_proba: bool,
-) -> Iterator[verdict.Verdict]:
-    end = 0
-    for at in recordings:
-        scored = []
-        for window in table.measurements[at]:
-            start, end = end, end + len(window.rows)
-            conditions = window.reason, window.supply_hz, window.rms_amps
-            scored.append(Measurement(scores[start:end], *conditions))
-        yield verdict.judge(scored, envelope, np.asarray, corpus.classes, has_proba)

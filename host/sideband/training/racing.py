@@ -12,12 +12,13 @@ from sklearn.utils._param_validation import InvalidParameterError
 from sideband.errors import InputError
 from sideband.model import Envelope
 from sideband.training import fitting
-from sideband.training.corpus import Corpus, Table
+from sideband.training.corpus import Corpus
 from sideband.training.groups import Split
 from sideband.training.proposals import proposals
 from sideband.training.recipe import Search
 from sideband.training.scores import class_weights
 from sideband.training.space import Candidate, Space
+from sideband.training.table import Table
 
 # No single verdict costs more log loss than one that gave the truth this probability.
 _LEAST_PROBABILITY = 1e-6

@@ -18,13 +18,14 @@ from sideband.errors import InputError, SidebandError
 from sideband.model import MAX_MODEL_FLASH_BYTES, Envelope, Model
 from sideband.model.firmware import classifier as compile_for_board
 from sideband.training import fitting, groups, proposals
-from sideband.training.corpus import Corpus, Table
+from sideband.training.corpus import Corpus
 from sideband.training.fitting import Fitted, Rows
 from sideband.training.instructions import count_instructions
 from sideband.training.racing import Race, Trial, counting
 from sideband.training.recipe import Recipe
 from sideband.training.scores import Judged, class_weights
 from sideband.training.space import Candidate, Part, Space
+from sideband.training.table import Table
 
 # Building a model to measure it takes about a second, so only this many are tried for size.
 _MOST_BUILDS = 5
@@ -166,19 +167,18 @@ def _as_the_model_would_check(
 ) -> Table:
     """The table, with the held-out windows marked that lack a rating or a measure that it needs."""
     corpus, table = task.corpus, fitting.table_of(task.corpus, candidate)
-    used: Sequence[int] = range(len(table.features.names))
+    used: Sequence[int] = range(table.columns)
     if not table.features.unmeasured and not table.features.reads_ratings(used):
         return table
     with contextlib.suppress(InputError):
         used = lower(fitted.pipeline).used_features
-    needs, measurements = corpus.needs(table, used, task.train), list(table.measurements)
-    for at in test:
-        unrated = needs.lacks_ratings(corpus.nameplates[at])
-        measurements[at] = [
-            replace(m, reason=Reason.NOT_MEASURED) if unrated or needs.lacks_measures(m.rows) else m
-            for m in measurements[at]
-        ]
-    return Table(table.features, measurements)
+    needs = corpus.needs(table, used, task.train)
+    lacking = [
+        needs.lacks_ratings(corpus.nameplates[at]) or needs.lacks_measures(window.rows)
+        for at, windows in table.measurements(np.sort(test)).items()
+        for window in windows
+    ]
+    return table.refusing(test, lacking, Reason.NOT_MEASURED)
 
 
 def _row_wise(task: Task, candidate: Candidate) -> dict[str, float]:

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import joblib
 
-from sideband import progress
 from sideband.errors import InputError
 
 T = TypeVar("T")
@@ -29,7 +28,7 @@ class Workers:
             raise InputError(f"jobs must be 1 or more, not {self.jobs}")
 
     def run(
-        self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]], description: str
+        self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]
     ) -> Iterator[tuple[int, T]]:
         """Each call's position and result, as soon as it is ready."""
         if not calls:
@@ -44,7 +43,7 @@ class Workers:
                 results = parallel(tasks)
                 stack.callback(_abandon, results)
             try:
-                yield from progress.track(results, description, len(calls))
+                yield from results
             except BrokenExecutor:
                 raise InputError(
                     "a worker process was killed, as for want of memory: run it again with fewer "
