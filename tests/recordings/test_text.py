@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sideband.errors import InputError, TimingError
-from sideband.recordings import read_blocks, read_recording
+from sideband.recordings import read_blocks, read_past_gaps, read_recording
 from sideband.recordings.formats import text
 
 ABC = "{a:.5f},{b:.5f},{c:.5f}"
@@ -378,6 +378,42 @@ def test_a_gap_is_found_on_either_side_of_a_seam(saved, currents, monkeypatch):
     for lost in range(60, 72):
         with pytest.raises(InputError, match=f"line {lost + 1}: a gap"):
             list(read_blocks(saved(lines[:lost] + lines[lost + 1 :]), seconds=0.1))
+
+
+@pytest.mark.parametrize("row", [TIMED, "{when:%H:%M:%S.%f}," + ABC, "{n}," + ABC])
+@pytest.mark.parametrize("piece_bytes", [5000, 1 << 20])
+def test_blocks_can_go_on_past_gaps(row, piece_bytes, saved, currents, monkeypatch):
+    monkeypatch.setattr(text, "_PIECE_BYTES", piece_bytes)
+    kept = np.r_[:2, 10:1500, 1501:2000, 4250:5500]
+    path = saved(np.array(table("", row, currents(5500)))[kept])
+    blocks = list(read_past_gaps(path, seconds=1, rate_hz=1000))
+    assert [b.start_s for b in blocks] == pytest.approx([0, 0.01, 1.01, 1.501, 4.25, 5.25])
+    told = ["", "line 3", "", "line 1493", "line 1992", ""]
+    assert [b.gap.partition(": a gap")[0] for b in blocks] == told
+    samples = np.hstack([b.recording.samples for b in blocks])
+    np.testing.assert_array_equal(samples, currents(5500)[:, kept])
+
+
+def test_rounded_times_give_the_true_rate_past_a_gap(saved, currents):
+    lines = table("", "{t:.4f},{a}", currents(30_000, 12800), 12800)
+    first, second = read_past_gaps(saved(lines[:9000] + lines[12_800:]), seconds=9)
+    assert (first.recording.rate_hz, first.recording.samples.shape[1]) == (12800, 9000)
+    assert second.start_s == pytest.approx(1, abs=2e-4)
+
+
+def test_too_many_gaps_are_refused(saved, currents):
+    lines = [line for n, line in enumerate(table("", TIMED, currents())) if n % 100]
+    with pytest.raises(TimingError, match="there are 11 gaps or more"):
+        list(read_past_gaps(saved(lines), seconds=1))
+
+
+@pytest.mark.parametrize(("head", "step", "bits"), [("micros", 1000, 32), ("count", 1, 16)])
+def test_a_full_counter_runs_on(head, step, bits, saved, currents):
+    counts = (np.arange(1500) - 700) * step % 2**bits
+    lines = [f"{head},ia", *map("{},{}".format, counts, currents()[0])]
+    np.testing.assert_array_equal(read_recording(saved(lines), 1000).samples, currents()[:1])
+    with pytest.raises(TimingError, match="line 702: .* backwards"):
+        read_recording(saved(lines[:701] + lines[705:]), 1000)
 
 
 def test_empty_rows_at_the_end_are_no_gap_but_have_a_limit(saved, currents, monkeypatch):

@@ -1,6 +1,7 @@
 """The sample rate, from a column of times, and the proof that its steps are even."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,51 +14,96 @@ _AGREEMENT = 1e-3  # two statements of one rate may differ by this much
 _JITTER_STEPS = 0.25  # a step may be this much longer or shorter than the rest
 _WANDER = 1e-5  # of the time elapsed
 _SLOWEST_UNSTATED_HZ = 250  # slower than this, times with no unit may well be milliseconds
+_FREE_GAPS, _SAMPLES_A_GAP = 10, 10_000  # more gaps than this leave no stretch worth having
+_COUNTER_SPANS = (2.0**16, 2.0**32)
 _WAY_OUT = "Keep an even stretch; or, if only the stamps are at fault, delete them and give --rate"
+
+
+class Gap(NamedTuple):
+    row: int  # the first after it
+    lost_samples: float
+    message: str
 
 
 class Clock:
     """Follows a column of times or counts through a file.
 
     Stamps are often rounded more coarsely than they step, so they are held to a straight line as
-    well as to each other. `step` stays None if they are too coarse to give one.
+    well as to each other. `step` stays None if they are too coarse to give one. A gap is
+    refused unless `past_gaps`.
     """
 
-    def __init__(self, column: Column, note: Note):
-        self.column, self._note = column, note
+    def __init__(self, column: Column, note: Note, past_gaps: bool = False):
+        self.column, self._note, self._past_gaps = column, note, past_gaps
         self.step: float | None = None
         self.error = 0.0  # of the step, as a fraction
         self.first = 0.0
-        self._last: float | None = None
+        self._last = 0.0
+        self._rows = self._gaps = 0
 
-    def follow(self, stamps: np.ndarray, where: Where) -> None:
-        starting = self._last is None
-        steps = np.diff(stamps) if self._last is None else np.diff(stamps, prepend=self._last)
-        self._last = stamps[-1]
-        if not len(steps) or (self.step is None and not starting):
-            return
-        if self.column.clock and steps.min() < -1800:  # past midnight, noon, or the hour in mm:ss
-            steps -= np.where(steps < -1800, 3600 * np.round(steps / 3600), 0)
-        if starting:
-            self.first = stamps[0]
-        shortest, longest = steps.min(), steps.max()
-        step = self.step or steps.mean()
-        if shortest > 0 and max(longest - step, step - shortest) < 1e-4 * step:
-            if starting:
-                self.step, self.error = step, 4 * (longest - shortest) / step / len(steps)
-            return
-        self._follow_rough(stamps, steps, lambda at: where(at + starting))
+    def follow(self, stamps: np.ndarray, where: Where) -> list[Gap]:
+        starting = not self._rows
+        steps = np.empty_like(stamps)
+        np.subtract(stamps[1:], stamps[:-1], out=steps[1:])
+        steps[0] = 0 if starting else stamps[0] - self._last
+        self.first = stamps[0] if starting else self.first
+        self._last, self._rows = stamps[-1], self._rows + len(stamps)
+        if self.step is None and not starting:
+            return []
+        if steps.min() < 0:
+            self._unwrap(stamps, steps, where)
+        gaps, stretches = {}, [(int(starting), len(steps))]
+        while stretches:
+            start, stop = stretches.pop()
+            if start < stop and (gap := self._gap_in(stamps, steps, start, stop, where)):
+                at, message = gap
+                gaps[at] = message
+                self._count_gap(message)
+                # The longer side comes first, since it shows the step best.
+                stretches += sorted([(start, at), (at + 1, stop)], key=lambda s: s[1] - s[0])
+        step = self.step or math.inf
+        return [Gap(at, steps[at] / step - 1, gaps[at]) for at in sorted(gaps)]
 
-    def _follow_rough(self, stamps: np.ndarray, steps: np.ndarray, where: Where) -> None:
+    def _unwrap(self, stamps: np.ndarray, steps: np.ndarray, where: Where) -> None:
+        """A clock starts again at midnight, at one or on the hour; a counter when it is full."""
+        back = np.flatnonzero(steps < 0)
+        if self.column.clock:
+            for span in (3600, 43200, 86400):
+                steps[back[(-span <= steps[back]) & (steps[back] < -1800)]] += span
+        else:
+            most = 2 * (self.step or np.median(steps))
+            for span in _COUNTER_SPANS:
+                if len(full := back[(-span < steps[back]) & (steps[back] <= most - span)]):
+                    steps[full] += span
+                    self._note(f"{self.column} wraps round at {span:,.0f}: taken to run on")
         if steps.min() < 0:
             raise TimingError(
                 f"{where(int((steps < 0).argmax()))}: {self.column} runs backwards. {_WAY_OUT}"
             )
+
+    def _count_gap(self, message: str) -> None:
+        self._gaps += 1
+        if not self._past_gaps:
+            raise TimingError(f"{message}. {_WAY_OUT}")
+        if self._gaps > _FREE_GAPS + self._rows / _SAMPLES_A_GAP:
+            raise TimingError(f"{message}, and there are {self._gaps} gaps or more. {_WAY_OUT}")
+
+    def _gap_in(
+        self, stamps: np.ndarray, steps: np.ndarray, start: int, stop: int, where: Where
+    ) -> tuple[int, str] | None:
+        """The row after the longest gap among these, and what to say of it. Raise other faults."""
+        stamps, steps = stamps[start:stop], steps[start:stop]
+        shortest, longest = steps.min(), steps.max()
+        step = self.step or steps.mean()
+        if shortest > 0 and max(longest - step, step - shortest) < 1e-4 * step:
+            if self.step is None:
+                self.step, self.error = step, 4 * (longest - shortest) / step / len(steps)
+            return None
         elapsed, count = np.cumsum(steps), np.arange(len(steps))
         coarse = np.count_nonzero(steps == 0) > 0.01 * len(steps)
         ticks = np.flatnonzero(steps) if coarse else count
         if self.step is None and len(ticks) < 2:
-            return
+            return None
         step = self.step or _slope(ticks, elapsed[ticks])
         usual = float(np.median(steps))
         quantum = min(_quantum(stamps), self.column.resolution or math.inf)
@@ -69,17 +115,21 @@ class Clock:
         misses = np.abs(steps - expected)
         if misses.max() > slack + _JITTER_STEPS * expected:
             at = int(misses.argmax())
-            cause = "a gap" if steps[at] > 1.5 * expected else "uneven steps"
-            raise TimingError(
-                f"{where(at)}: {cause if steps[at] else 'a repeated row'}: {self.column} moves by "
-                f"{steps[at]:.6g} there, and by {usual or step:.6g} elsewhere. {_WAY_OUT}"
+            gap = steps[at] > 1.5 * expected
+            cause = "a gap" if gap else "uneven steps" if steps[at] else "a repeated row"
+            message = (
+                f"{where(start + at)}: {cause}: {self.column} moves by {steps[at]:.6g} there, "
+                f"and by {usual or step:.6g} elsewhere"
             )
+            if gap:
+                return start + at, message
+            raise TimingError(f"{message}. {_WAY_OUT}")
         strays = elapsed - step * count
         spread = max(np.ptp(strays) - slack, 0)
         if spread > (1.5 if coarse else 0.5) * step + (_WANDER + self.error) * elapsed[-1]:
             at = int(np.abs(strays - strays[0]).argmax())
             raise TimingError(
-                f"{where(at)}: uneven steps: {self.column} moves by {steps.min():.6g} to "
+                f"{where(start + at)}: uneven steps: {self.column} moves by {steps.min():.6g} to "
                 f"{steps.max():.6g}, and strays {spread / step:.1f} samples from an even rate. "
                 + _WAY_OUT
             )
@@ -88,6 +138,7 @@ class Clock:
             self.step, self.error = step, scatter / np.ptp(elapsed[ticks])
             if spread > 0.05 * step and not coarse:
                 self._note(f"{self.column} jitters by {spread / step:.0%} of a step: taken as even")
+        return None
 
 
 def _slope(x: np.ndarray, y: np.ndarray) -> float:

@@ -27,7 +27,7 @@ def inspect_file(
         picture = Picture(Path(plot))
     counts, squares, sums, lows, highs = [], [], [], [], []
     supply = None
-    for block in reader.blocks(_BLOCK_S):
+    for block, *_ in reader.blocks(_BLOCK_S):
         samples = block.samples
         if picture:
             picture.add(block, show=supply is None)

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sideband.errors import InputError
-from sideband.recordings.clock import Clock, settle_rate
+from sideband.recordings.clock import Clock, Gap, settle_rate
 from sideband.recordings.columns import Channels, choose
 from sideband.recordings.formats import format_of, open_table
 from sideband.recordings.limits import check_values
@@ -26,6 +26,14 @@ Scale = float | str | Sequence[float] | None
 _MAX_NOTES = 10
 _RUNS_AHEAD = 6
 _MAX_MAGNITUDE = 1e15  # scopes write 9.9e37 for a sample beyond their screen
+
+
+class Block(NamedTuple):
+    """`start_s` is from the file's first sample, by its own times. `gap` tells of one just before."""
+
+    recording: Recording
+    start_s: float
+    gap: str = ""
 
 
 class Reader:
@@ -58,36 +66,51 @@ class Reader:
         with self._naming_the_file():
             check_values(self.table.length * len(self.channel_names))
         runs, values = [], 0
-        for run in self._runs():
+        for run in self._runs(past_gaps=False):
+            assert not isinstance(run, Gap)
             runs.append(run)
             values += run.size
             with self._naming_the_file():
                 check_values(values)
         return self._recording(runs[0] if len(runs) == 1 else np.concatenate(runs, axis=1))
 
-    def blocks(self, seconds: float) -> Iterator[Recording]:
+    def blocks(self, seconds: float, past_gaps: bool = False) -> Iterator[Block]:
         if not 0 < seconds < math.inf:
             raise InputError(f"a block must last longer than {seconds} s")
         waiting: list[np.ndarray] = []
-        count = 0
-        for run in _ahead(self._runs()):
+        count, start, gap = 0, 0.0, ""
+
+        def block() -> Block:
+            nonlocal count, start, gap
+            samples = np.concatenate(waiting, axis=1)
+            done = Block(self._recording(samples), start / self.rate_hz, gap)
+            count, start, gap = 0, start + samples.shape[1], ""
+            waiting.clear()
+            return done
+
+        for run in _ahead(self._runs(past_gaps)):
+            if isinstance(run, Gap):
+                if count:
+                    yield block()
+                start, gap = start + run.lost_samples, run.message
+                continue
             length = max(1, round(seconds * self.rate_hz))
-            while count + run.shape[1] >= length:
-                waiting.append(run[:, : length - count])
-                yield self._recording(np.concatenate(waiting, axis=1))
-                run, waiting, count = run[:, length - count :], [], 0
+            while (room := length - count) <= run.shape[1]:
+                waiting.append(run[:, :room])
+                yield block()
+                run = run[:, room:]
             waiting.append(run)
             count += run.shape[1]
         if count:
-            yield self._recording(np.concatenate(waiting, axis=1))
+            yield block()
 
     def _recording(self, samples: np.ndarray) -> Recording:
-        recording = Recording(samples, self.rate_hz, self.channel_names, self.unit)
-        return replace(recording, source=self.table.source, name=self.path.name)
+        names, source = self.channel_names, self.table.source
+        return Recording(samples, self.rate_hz, names, self.unit, source, self.path.name)
 
-    def _runs(self) -> Generator[np.ndarray, None, None]:
+    def _runs(self, past_gaps: bool) -> Generator[np.ndarray | Gap, None, None]:
         channels, counter = self.choice.channels, self.choice.clock
-        clock = Clock(counter, self._note) if counter else None
+        clock = Clock(counter, self._note, past_gaps) if counter else None
         columns = [*channels, counter] if counter else channels
         started = False
         with (
@@ -95,7 +118,7 @@ class Reader:
             closing(self.table.rows(columns, bool(clock), self._note)) as runs,
         ):
             for rows in runs:
-                samples = np.stack(rows.values[: len(channels)])
+                samples = rows.values[: len(channels)]
                 if max(samples.max(), -samples.min()) > _MAX_MAGNITUDE:
                     at = int((np.abs(samples) > _MAX_MAGNITUDE).any(axis=0).argmax())
                     raise InputError(
@@ -104,8 +127,7 @@ class Reader:
                     )
                 if not self.table.ours:
                     check_repeats(samples, rows.where, self._note)
-                if clock:
-                    clock.follow(rows.values[-1], rows.where)
+                gaps = clock.follow(rows.values[-1], rows.where) if clock else []
                 if not started:
                     self.rate_hz, self.rate_origin = settle_rate(
                         self.choice, clock, self.table.rate_hz, self._given_hz, self._note
@@ -113,7 +135,11 @@ class Reader:
                     started = True
                 if (self._gains != 1).any():
                     samples *= self._gains[:, None]
-                yield samples
+                start = 0
+                for gap in gaps:
+                    yield from (samples[:, start : gap.row], gap)
+                    start = gap.row
+                yield samples[:, start:]
             if not started:
                 raise InputError("holds no samples")
 
@@ -138,7 +164,7 @@ class Reader:
             ) from error
 
 
-def _ahead(runs: Generator[np.ndarray, None, None]) -> Iterator[np.ndarray]:
+def _ahead(runs: Generator[np.ndarray | Gap, None, None]) -> Iterator[np.ndarray | Gap]:
     """The same runs, read and checked while the caller works."""
     with closing(runs), ThreadPoolExecutor(1) as thread:
         coming = deque(thread.submit(next, runs, None) for _ in range(_RUNS_AHEAD))

@@ -6,7 +6,7 @@ from typing import Any
 
 from sideband.recordings.columns import Channels
 from sideband.recordings.manifest import listed_reading
-from sideband.recordings.reader import Reader, Scale
+from sideband.recordings.reader import Block, Reader, Scale
 from sideband.recordings.recording import Recording
 
 
@@ -32,7 +32,12 @@ def read_blocks(path: str | Path, *, seconds: float, **reading: Any) -> Iterator
 
     `reading` is as for `read_recording`. A fault deep in the file is raised when it is reached.
     """
-    return open_reader(path, **reading).blocks(seconds)
+    return (block.recording for block in open_reader(path, **reading).blocks(seconds))
+
+
+def read_past_gaps(path: str | Path, *, seconds: float, **reading: Any) -> Iterator[Block]:
+    """As `read_blocks`, but a gap in the file's times ends a block, and the next one tells of it."""
+    return open_reader(path, **reading).blocks(seconds, past_gaps=True)
 
 
 def open_reader(path: str | Path, **reading: Any) -> Reader:

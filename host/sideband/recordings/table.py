@@ -39,9 +39,9 @@ class Column:
 
 @dataclass
 class Rows:
-    """An array for each column that was asked for. `where` names a row as the user sees it."""
+    """`values` is (columns asked for, rows). `where` names a row as the user sees it."""
 
-    values: list[np.ndarray]
+    values: np.ndarray
     where: Where
 
 
@@ -72,17 +72,17 @@ class SlicedTable(Table):
     def cut(self, columns: Sequence[Column], start: int, stop: int) -> list[np.ndarray]: ...
 
     def preview(self) -> list[np.ndarray]:
-        return self.cut(self.columns, 0, PREVIEW_ROWS)
+        return [np.asarray(v, dtype=float) for v in self.cut(self.columns, 0, PREVIEW_ROWS)]
 
     def rows(self, columns: Sequence[Column], timed: bool, note: Note) -> Runs:
         for start in range(0, int(self.length), _RUN_ROWS):
-            rows = Rows(self.cut(columns, start, start + _RUN_ROWS), _counting_from(start + 1))
-            for column, values in zip(columns, rows.values, strict=True):
-                if not (finite := np.isfinite(values)).all():
-                    at = int(finite.argmin())
-                    raise not_a_number(rows.where(at), column, str(values[at]))
-            if len(rows.values[0]):
-                yield rows
+            values = np.array(self.cut(columns, start, start + _RUN_ROWS), dtype=float)
+            where = _counting_from(start + 1)
+            if not (finite := np.isfinite(values)).all():
+                at, row = np.argwhere(~finite)[0]
+                raise not_a_number(where(row), columns[at], str(values[at, row]))
+            if values.size:
+                yield Rows(values, where)
 
 
 class ArrayTable(SlicedTable):
@@ -121,4 +121,4 @@ def _numbers(values: np.ndarray) -> np.ndarray:
         return (values - origin) / np.timedelta64(1, "s")
     if values.dtype.kind == "c":
         raise InputError("holds complex numbers: give the samples, not their spectrum")
-    return np.asarray(values, dtype=float)
+    return values

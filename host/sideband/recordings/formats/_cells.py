@@ -1,5 +1,6 @@
 """Lines of a table to columns of numbers, through polars."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,23 +14,33 @@ _BEYOND = "beyond"
 
 def parse(
     data: bytes, layout: Layout, width: int, columns: Sequence[Column]
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """A value for each line and column, NaN where none is; and which lines are too long."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """A value for each column and line, NaN where none is; and which lines have all, and no more."""
     if layout.separator == SPACES and any(s in data[:4096] for s in (b"  ", b"\t", b"\n ")):
         data = _single_spaces(data)
+    if b"\r\r" in data[:4096]:  # as Python's csv module writes on Windows
+        data = data.replace(b"\r", b"")
     frame = _read(data, layout, width, columns, pl.Float64)
-    if any(frame[str(c.number)].has_nulls() for c in columns):
-        # Slower, for numbers as people type them: padded, or with another minus sign.
+    numbers = [str(column.number) for column in columns if not column.clock]
+    missing = max((frame[name].null_count() for name in numbers), default=0)
+    if missing and missing > np.count_nonzero(empty_lines(data)):
         data = _single_spaces(data) if layout.separator == SPACES else data
         frame = _read(data, layout, width, columns, pl.String)
-        frame = frame.with_columns(_number(str(c.number), layout) for c in columns if not c.clock)
-    if any(column.clock for column in columns):
-        frame = frame.with_columns(_seconds(str(c.number)) for c in columns if c.clock)
-    beyond = frame[_BEYOND]
-    long = np.zeros(len(frame), dtype=bool)
-    if beyond.null_count() < len(beyond):
-        long = (beyond.str.strip_chars().fill_null("") != "").to_numpy()
-    return [frame[str(column.number)].to_numpy() for column in columns], long
+        frame = frame.with_columns(_numbers(frame[name], layout) for name in numbers)
+    if len(numbers) < len(columns):
+        frame = frame.with_columns(_seconds(frame[str(c.number)]) for c in columns if c.clock)
+    values = frame[[str(column.number) for column in columns]].to_numpy(writable=True).T
+    sound = np.isfinite(values).all(axis=0)
+    if (beyond := frame[_BEYOND]).null_count() < len(beyond):
+        sound &= (beyond.str.strip_chars().fill_null("") == "").to_numpy()
+    return values, sound
+
+
+def empty_lines(data: bytes) -> np.ndarray:
+    """For each line, whether it has nothing but its end."""
+    bytes_ = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", dtype=np.uint8)
+    ends = np.flatnonzero(bytes_ == ord("\n"))
+    return np.diff(ends, prepend=-1) <= 1 + (bytes_[ends - 1] == ord("\r"))
 
 
 def _read(
@@ -37,11 +48,12 @@ def _read(
 ) -> pl.DataFrame:
     schema: dict[str, type[pl.DataType]] = {str(n + 1): pl.String for n in range(width)}
     schema |= {str(column.number): kind for column in columns if not column.clock}
+    wanted = sorted(column.number - 1 for column in columns)
     return pl.read_csv(
         data,
         has_header=False,
         schema=schema | {_BEYOND: pl.String},
-        columns=[*sorted(column.number - 1 for column in columns), width],
+        columns=[*wanted, width] if len(wanted) < width else None,
         separator=layout.separator,
         # A stray quote would swallow the lines after it.
         quote_char='"' if layout.quoted and data.count(b'"') % 2 == 0 else None,
@@ -61,20 +73,42 @@ def _single_spaces(data: bytes) -> bytes:
     return bytes_[~spare].tobytes()
 
 
-def _number(name: str, layout: Layout) -> pl.Expr:
-    text = pl.col(name).str.normalize("NFKC").str.strip_chars(' \t\r"\0\x1a')
+def _numbers(cells: pl.Series, layout: Layout) -> pl.Series:
+    """Slower, for numbers that are padded, and slower again for those that people have typed."""
+    cells = cells.str.strip_chars(' \t\r"\0\x1a')
+    pointed = cells.str.replace(",", ".", literal=True) if layout.decimal_comma else cells
+    numbers = pointed.cast(pl.Float64, strict=False)
+    odd = (numbers.is_null() & (cells != "")).arg_true()
+    typed = cells.gather(odd).to_frame().select(_typed(pl.first(), layout)).to_series()
+    return numbers.scatter(odd, typed)
+
+
+def _typed(text: pl.Expr, layout: Layout) -> pl.Expr:
+    text = text.str.normalize("NFKC").str.strip_chars()
     text = text.str.replace_all("−", "-", literal=True).str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
     # Only beside a decimal mark is a thousands separator beyond doubt.
     point, group = (",", "[. ']") if layout.decimal_comma else (".", "[, ']")
     grouped = text.str.contains(rf"^[-+]?\d{{1,3}}({group}\d{{3}})+[{point}]")
     text = pl.when(grouped).then(text.str.replace_all(group, "")).otherwise(text)
     text = text.str.replace(point, ".", literal=True)
-    return text.cast(pl.Float64, strict=False).alias(name)
+    return text.cast(pl.Float64, strict=False)
 
 
-def _seconds(name: str) -> pl.Expr:
+def _seconds(cells: pl.Series) -> pl.Series:
     """The time of day. The date is left out, so it does not matter how it is written."""
-    parts = pl.col(name).str.extract_groups(TIME_OF_DAY).struct
+    first = cells[0] or ""
+    found, lengths = re.search(TIME_OF_DAY, first), cells.str.len_bytes()
+    if found and first.isascii() and not cells.has_nulls() and lengths.min() == lengths.max():
+        # Stamps of one shape have their digits in the same places, which spares the pattern.
+        worth = np.zeros(len(first))
+        for group, last in enumerate((3600, 60, 1, 0.1 ** len(found[4] or "")), 1):
+            start, end = found.span(group)
+            worth[start:end] = last * 10.0 ** np.arange(end - start)[::-1]
+        text = np.frombuffer(cells.str.join("").item().encode(), np.uint8).reshape(len(cells), -1)
+        digits = text[:, worth > 0] - ord("0")
+        if digits.max() <= 9:
+            return pl.Series(cells.name, np.einsum("ij,j->i", digits, worth[worth > 0]))
+    parts = cells.str.extract_groups(TIME_OF_DAY).struct
     hours, minutes, seconds = (parts[at].cast(pl.Float64, strict=False) for at in range(3))
     fraction = ("0." + parts[3].fill_null("0")).cast(pl.Float64, strict=False)
-    return (hours.fill_null(0) * 3600 + minutes * 60 + seconds + fraction).alias(name)
+    return (hours.fill_null(0) * 3600 + minutes * 60 + seconds + fraction).alias(cells.name)

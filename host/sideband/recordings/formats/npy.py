@@ -1,7 +1,9 @@
 """NumPy's files, among them the recordings that Sideband writes. Nothing is ever unpickled."""
 
+import io
 import zipfile
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +16,7 @@ from sideband.recordings.recording import Recording
 from sideband.recordings.table import ArrayTable, Column, Table
 
 _VERSION = 1
+_SETTING_BYTES = 1024
 
 
 def write(file: IO[bytes], recording: Recording) -> None:
@@ -30,24 +33,38 @@ def write(file: IO[bytes], recording: Recording) -> None:
 
 def open_table(path: Path, variable: str | None) -> Table:
     with path.open("rb") as file:
-        if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
-            raise InputError("is not a NumPy file: save it with numpy.save, or correct its suffix")
+        mark = file.read(6)
+        if mark.startswith(b"PK"):
+            arrays = _unpacked(zipfile.ZipFile(file), path.stat().st_size)
+            return _ours(arrays) if "sideband_format" in arrays else table_of(arrays, variable)
+    if mark != b"\x93NUMPY":
+        raise InputError("is not a NumPy file: save it with numpy.save, or correct its suffix")
     loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        fields = {name: loaded[name] for name in loaded.dtype.names or ()}
-        return table_of(fields or {"": loaded}, None)
-    with loaded:
-        archive: zipfile.ZipFile = loaded.zip
-        unpacked = sum(member.file_size for member in archive.infolist())
-        check_swelling(unpacked, path.stat().st_size)
-        check_values(unpacked / 8)
-        arrays = {name: _array(loaded, name) for name in loaded.files}
-    return _ours(arrays) if "sideband_format" in arrays else table_of(arrays, variable)
+    return table_of({name: loaded[name] for name in loaded.dtype.names or ()} or {"": loaded}, None)
 
 
-def _array(loaded: Mapping[str, np.ndarray], name: str) -> np.ndarray:
+def _unpacked(archive: zipfile.ZipFile, packed_bytes: int) -> dict[str, np.ndarray]:
+    members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    unpacked = sum(member.file_size for member in members)
+    check_swelling(unpacked, packed_bytes)
+    check_values(unpacked / 8)
+    arrays = {}
+    for member in members:
+        with archive.open(member) as file:
+            small = member.file_size <= _SETTING_BYTES
+            arrays[member.filename[:-4]] = _setting(file.read()) if small else _array(file)
+    return arrays
+
+
+@lru_cache
+def _setting(data: bytes) -> np.ndarray:
+    """The recordings of a data set share most of these, and NumPy is slow to open each."""
+    return _array(io.BytesIO(data))
+
+
+def _array(file: IO[bytes]) -> np.ndarray:
     try:
-        return np.asarray(loaded[name])
+        return np.lib.format.read_array(file, allow_pickle=False)
     except ValueError as error:
         if "pickle" not in str(error):
             raise

@@ -13,7 +13,7 @@ import numpy as np
 
 from sideband.errors import InputError, TimingError
 from sideband.recordings.decoding import decode, is_ascii_based
-from sideband.recordings.formats._cells import parse
+from sideband.recordings.formats._cells import empty_lines, parse
 from sideband.recordings.formats._headings import read_headings
 from sideband.recordings.formats._layout import find_layout, split
 from sideband.recordings.limits import (
@@ -35,7 +35,7 @@ from sideband.recordings.table import (
 
 Opener = Callable[[], AbstractContextManager[Any]]
 
-_PIECE_BYTES = 1 << 22
+_PIECE_BYTES = 1 << 23
 _PIECES_AHEAD = 3
 _FOOTER_LINES = 20
 _PLAIN = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
@@ -95,27 +95,25 @@ class TextTable(Table):
                 yield f"{self._line} {start} is empty: the samples are taken to start after it"
 
     def preview(self) -> list[np.ndarray]:
-        return self._parse("\n".join(self._first_lines).rstrip().encode(), self.columns)[0]
+        return list(self._parse("\n".join(self._first_lines).rstrip().encode(), self.columns)[0])
 
     def rows(self, columns: Sequence[Column], timed: bool, note: Note) -> Runs:
         line = self._layout.start + 1
         previous = None  # the line of the latest sample
         empty = 0  # lines since then
         cells: set[int] = set()  # lines that have cells, all empty
-        for data, last, (values, long) in self._parsed(columns):
-            sound = ~long
-            for column in values:
-                sound &= np.isfinite(column)
+        for data, last, (values, sound) in self._parsed(columns):
             if last and sound[-1] and self._cut_short(data):
                 sound[-1] = False
             numbers: Sequence[int] | np.ndarray = range(line, line + len(sound))
             if not sound.all():
                 empty = int((~sound).sum()) + (0 if sound.any() else empty)
                 _check_empty_lines(empty)
-                self._excuse(data, line, sound, values, columns, timed, last, note)
-                if not timed:
-                    cells = {at for at in cells if at == line - 1} | _with_cells(data, line, sound)
-                values, numbers = [column[sound] for column in values], line + np.flatnonzero(sound)
+                cells = {at for at in cells if at == line - 1}
+                if not np.array_equal(empty_lines(data), ~sound):
+                    self._excuse(data, line, sound, values, columns, timed, last, note)
+                    cells |= set() if timed else _with_cells(data, line, sound)
+                values, numbers = values.compress(sound, axis=1), line + np.flatnonzero(sound)
             line += len(sound)
             if len(numbers):
                 previous = numbers[0] - 1 if previous is None else previous
@@ -144,12 +142,12 @@ class TextTable(Table):
     def _naming(self, numbers: Sequence[int] | np.ndarray) -> Where:
         return lambda row: f"{self._line} {numbers[row]}"
 
-    def _parse(self, data: bytes, columns: Sequence[Column]) -> tuple[list[np.ndarray], np.ndarray]:
+    def _parse(self, data: bytes, columns: Sequence[Column]) -> tuple[np.ndarray, np.ndarray]:
         return parse(data, self._layout, self._headings.width, columns)
 
     def _parsed(self, columns: Sequence[Column]) -> Iterator[tuple[bytes, bool, Any]]:
         """Each piece, whether it is the last, and its values: parsed while the caller works."""
-        with self._opener() as file, ThreadPoolExecutor(2) as pool:
+        with self._opener() as file, ThreadPoolExecutor(_PIECES_AHEAD) as pool:
             ahead: deque[tuple[bytes, bool, Future]] = deque()
             for data, last in self._pieces(file):
                 ahead.append((data, last, pool.submit(self._parse, data, columns)))
@@ -168,10 +166,7 @@ class TextTable(Table):
 
         def read() -> bytes:
             nonlocal empty
-            piece, rest = file.read(_PIECE_BYTES), file.readline(MAX_LINE_BYTES)
-            if len(rest) == MAX_LINE_BYTES:
-                raise _line_too_long()
-            piece = (piece + rest).encode() if self._recode else piece + rest
+            piece = _whole_lines(file)
             # Counted here as well, so that millions of them are refused before they are parsed.
             blank = self._blank + b"\n"
             end = piece[-256:] if piece[-256:].strip(blank) else piece  # stripping copies
@@ -201,7 +196,7 @@ class TextTable(Table):
         data: bytes,
         first_line: int,
         sound: np.ndarray,
-        values: list[np.ndarray],
+        values: np.ndarray,
         columns: Sequence[Column],
         timed: bool,
         last: bool,
@@ -232,14 +227,14 @@ class TextTable(Table):
                         "without a gap. Save each table in a file of its own"
                     )
             else:
-                raise self._fault(place, rows[0], columns, [v[filled[0]] for v in values])
+                raise self._fault(place, rows[0], columns, values[:, filled[0]])
 
     def _cells(self, line: bytes) -> list[str]:
         text = line.decode("utf-8" if self._recode else self._encoding, "replace")
         return split(text.replace("\r", ""), self._layout.separator)
 
     def _fault(
-        self, place: str, cells: list[str], columns: Sequence[Column], values: list[float]
+        self, place: str, cells: list[str], columns: Sequence[Column], values: np.ndarray
     ) -> InputError:
         for column, value in sorted(zip(columns, values, strict=True), key=lambda p: p[0].number):
             if column.number <= len(cells) and not np.isfinite(value):
@@ -249,6 +244,21 @@ class TextTable(Table):
             f"{place} is ragged: it has {len(cells)} cells, and the table has {expected}. "
             "Mend it, or keep the rows on one side of it"
         )
+
+
+def _whole_lines(file: IO[Any]) -> bytes:
+    on_disk = isinstance(getattr(file, "raw", None), io.FileIO)
+    if on_disk:  # find the end first: joining two parts would cost as much as reading them
+        start = file.tell()
+        file.seek(start + _PIECE_BYTES)
+    piece = b"" if on_disk else file.read(_PIECE_BYTES)
+    rest = file.readline(MAX_LINE_BYTES)
+    if len(rest) == MAX_LINE_BYTES:
+        raise _line_too_long()
+    if on_disk:
+        file.seek(start)
+        return file.read(_PIECE_BYTES + len(rest))
+    return (piece + rest).encode() if isinstance(rest, str) else piece + rest
 
 
 def _spaced(data: bytes) -> bytes:
