@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
 from sideband import Recording, diagnose
@@ -86,6 +87,42 @@ def test_a_long_recording_gives_a_trend_and_not_an_average(motor, sound, broken,
     assert "Over time" in (tmp_path / "trend.html").read_text(encoding="utf-8")
 
 
+def logged(path, *stretches):
+    """A CSV of recordings at 1 kHz, each from its own time on."""
+    rows = [
+        np.vstack([start_s + np.arange(each.samples.shape[1]) / 1000, each.samples])
+        for start_s, each in stretches
+    ]
+    pl.DataFrame(np.hstack(rows).T, ["time", "ia", "ib", "ic"]).write_csv(path, float_precision=5)
+    return path
+
+
+def test_a_fault_behind_a_gap_is_found_at_its_time(motor, sound, broken, tmp_path):
+    scraps = [(40 + at, sound.windows(0.05)[0]) for at in range(3)]
+    path = logged(tmp_path / "gaps.csv", (0, sound), *scraps, (600, broken))
+    survey = diagnose(path, motor.nameplate)
+    assert [window.start_s for window in survey.trend] == pytest.approx([0, 40, 41, 42, 600])
+    assert survey.findings["rotor"].reason.endswith("from 0:10:00)")
+    assert any("line 30002" in text and "3 more" in text for text in survey.assumptions)
+    assert diagnose(logged(path, (0, sound), *scraps), motor.nameplate).state == "ok"
+
+
+def test_stretches_too_short_to_judge_name_the_gap(motor, broken, tmp_path):
+    path = logged(tmp_path / "gaps.csv", *((2 * at, broken.windows(1)[at]) for at in range(5)))
+    rotor = diagnose(path, motor.nameplate).findings["rotor"]
+    assert rotor.state == "unknown"
+    assert "line 1002" in rotor.reason
+
+
+def test_a_file_that_cannot_be_followed_to_its_end_is_never_ok(motor, sound, broken, tmp_path):
+    for first, state in ((sound, "unknown"), (broken, "alarm")):
+        stretches = [(30 * at, first) for at in range(12)]
+        survey = diagnose(logged(tmp_path / "back.csv", *stretches, (5, sound)), motor.nameplate)
+        assert (survey.state, survey.findings["stator"].state) == (state, "unknown")
+        assert "line 360002" in survey.findings["stator"].reason
+        assert survey.trend
+
+
 @pytest.mark.parametrize(
     ("pattern", "state"),
     [
@@ -103,7 +140,7 @@ def test_windows_add_up_to_what_persists(motor, sound, broken, pattern, state):
     noise = replace(sound, samples=np.random.default_rng(0).normal(size=sound.samples.shape))
     kinds = {".": sound, "x": broken, "?": noise, "-": replace(sound, samples=sound.samples * 0)}
     found = {key: diagnose(kinds[key], motor.nameplate) for key in set(pattern)}
-    summary = trend.summary(trend.windows_of(found[key] for key in pattern))
+    summary = trend.summary([trend.Window(30 * at, found[key]) for at, key in enumerate(pattern)])
     assert summary.state == state
     assert any("lone windows (0:01:00)" in text for text in summary.assumptions) == (
         pattern == "..x...."

@@ -2,29 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
-from sideband import progress
-from sideband.analysis import Reason
-from sideband.diagnosis import recordings, trend
-from sideband.diagnosis.findings import Diagnosis, explain
+from sideband.diagnosis import recordings
+from sideband.diagnosis.findings import Diagnosis
+from sideband.diagnosis.pieces import Source, pieces_of, tracked
 from sideband.diagnosis.record import Record
-from sideband.diagnosis.rules import decide
+from sideband.diagnosis.timeline import Timeline
 from sideband.diagnosis.trend import Window
-from sideband.errors import InputError, TimingError
+from sideband.errors import InputError
 from sideband.nameplate import Nameplate
-from sideband.recordings import Recording, read_blocks
+from sideband.recordings import Block, Recording
 from sideband.recordings.manifest import listed_nameplate
 
 if TYPE_CHECKING:
     from sideband.device.baseline import Baseline
-
-Source = str | Path | Recording
 
 WINDOW_S = 30.0
 LONG_WINDOW_S = 120.0  # for a slip so low that the usual window cannot show the rotor's line
@@ -96,50 +89,26 @@ def diagnose(
         if taken := [name for name in nameplate.given if name not in given.given]:
             notes.append(f"{', '.join(taken)} are from the manifest that lists this file")
 
-    def judged(window_s: float) -> list[Window]:
+    def judged(window_s: float) -> Timeline:
         records = [
             record
             for each in baselines
-            for record in _baseline_records(_pieces(each, window_s, reading), nameplate)
+            for record in _baseline_records(pieces_of(each, window_s, reading), nameplate)
         ]
-        pieces = _tracked(_pieces(source, window_s, reading))
-        found = (recordings.diagnose(p, nameplate, rpm, records, learned) for p in pieces)
-        # The products are small, and idle BLAS threads would spin on the cores that read the file.
-        with threadpool_limits(1, "blas"):
-            return trend.windows_of(_or_unfit(found))
+        pieces = tracked(pieces_of(source, window_s, reading))
+        return Timeline(pieces, lambda p: recordings.diagnose(p, nameplate, rpm, records, learned))
 
-    windows = judged(WINDOW_S)
-    short = sum(w.diagnosis.findings["rotor"].code == "too_short_for_slip" for w in windows)
-    if len(windows) > 1 and 2 * short >= len(windows):
-        windows = judged(LONG_WINDOW_S)
-    if len(windows) > 1 and not windows[-1].diagnosis.seconds:
-        unfit = windows.pop()
-        why = unfit.diagnosis.findings["rotor"].reason
-        notes.append(f"nothing after {trend.clock(unfit.start_s)} is judged: {why}")
-    found = trend.summary(windows)
+    whole = judged(WINDOW_S)
+    if whole.too_short_for_slip(WINDOW_S):
+        whole = judged(LONG_WINDOW_S)
+    found = whole.summary()
     return Survey(
         **vars(replace(found, assumptions=found.assumptions + notes)),
         name=_name(source),
         nameplate=nameplate,
         baselines=("learned on the board",) if learned else tuple(map(_name, baselines)),
-        trend=windows if len(windows) > 1 else [],
+        trend=whole.windows if len(whole.windows) > 1 else [],
     )
-
-
-def _or_unfit(diagnoses: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
-    """Where a file's timing breaks down, end with a diagnosis that says so."""
-    try:
-        yield from diagnoses
-    except TimingError as error:
-        record = Record(Reason.STALLED, seconds=0)
-        unfit = explain(record, decide(record), (0.0,), "file")
-        findings = {name: replace(each, reason=str(error)) for name, each in unfit.findings.items()}
-        yield replace(
-            unfit,
-            findings=findings,
-            power_quality=unfit.power_quality | {"rms_amps": []},
-            assumptions=[],
-        )
 
 
 def _name(source: Source) -> str:
@@ -179,41 +148,15 @@ def _from_board(
         return recording, client.settings().nameplate, read_baseline(client)
 
 
-def _pieces(source: Source, window_s: float, reading: dict[str, Any]) -> Iterator[Recording]:
-    """Consecutive windows. A rest of under half a window joins the last."""
-    if isinstance(source, Recording):
-        length = round(window_s * source.rate_hz)
-        cuts = np.split(source.samples, range(length, source.samples.shape[1], length), axis=1)
-        blocks: Iterator[Recording] = (replace(source, samples=cut) for cut in cuts)
-    else:
-        blocks = read_blocks(source, seconds=window_s, **reading)
-    held = next(blocks)
-    for block in blocks:
-        if block.seconds < window_s / 2:
-            held = replace(held, samples=np.hstack([held.samples, block.samples]))
-        else:
-            yield held
-            held = block
-    yield held
-
-
-def _tracked(pieces: Iterator[Recording]) -> Iterator[Recording]:
-    """With a progress bar from the second piece on."""
-    yield next(pieces)
-    for second in islice(pieces, 1):
-        rest = chain(iter([second]), pieces)
-        del second
-        yield from progress.track(rest, "Further windows")
-
-
-def _baseline_records(pieces: Iterator[Recording], nameplate: Nameplate) -> list[Record]:
-    """Of the windows that are fit to compare with. There must be one."""
+def _baseline_records(pieces: Iterator[Block], nameplate: Nameplate) -> list[Record]:
+    """Of the windows that are fit to compare with, but for scraps between gaps."""
     records, refusals = [], []
     for piece in pieces:
         try:
-            records.append(recordings.baseline_record(piece, nameplate))
+            records.append(recordings.baseline_record(piece.recording, nameplate))
         except InputError as error:
             refusals.append(str(error))
     if not records:
         raise InputError(refusals[0])
-    return records
+    longest_s = max(record.seconds for record in records)
+    return [record for record in records if 3 * record.seconds >= longest_s]

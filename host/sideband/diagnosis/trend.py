@@ -17,20 +17,22 @@ class Window:
     start_s: float
     diagnosis: Diagnosis
 
+    @property
+    def end_s(self) -> float:
+        return self.start_s + self.diagnosis.seconds
 
-def windows_of(diagnoses: Iterable[Diagnosis]) -> list[Window]:
-    """Consecutive diagnoses in flat memory: only the latest of each outcome keeps its spectra."""
+
+def kept(coming: Iterable[Window]) -> list[Window]:
+    """In flat memory: only the latest window of each outcome keeps its spectra."""
     windows: list[Window] = []
     latest: dict[tuple[str, ...], int] = {}
-    start_s = 0.0
-    for diagnosis in diagnoses:
-        outcome = tuple(finding.state for finding in diagnosis.findings.values())
+    for window in coming:
+        outcome = tuple(finding.state for finding in window.diagnosis.findings.values())
         if outcome in latest:
             old = windows[latest[outcome]]
             windows[latest[outcome]] = replace(old, diagnosis=replace(old.diagnosis, charts=[]))
         latest[outcome] = len(windows)
-        windows.append(Window(start_s, diagnosis))
-        start_s += diagnosis.seconds
+        windows.append(window)
     return windows
 
 
@@ -53,15 +55,19 @@ def _passing(name: str, windows: list[Window]) -> set[int]:
     }
 
 
-def _telling(states: dict[int, str], running: int) -> int:
-    """The window that speaks for all: the latest of the worst. `ok` needs half of the running."""
+def _telling(states: dict[int, str], running: list[Window]) -> int:
+    """The window that speaks for all: the latest of the worst. `ok` needs half of the time."""
     latest = {state: at for at, state in states.items()}
     for state in _FLAGS:
         if state in latest:
             return latest[state]
-    if "ok" in latest and 2 * list(states.values()).count("ok") >= running:
+    seconds = [round(window.diagnosis.seconds, 3) for window in running]
+    ok_s = sum(seconds[at] for at, state in states.items() if state == "ok")
+    if "ok" in latest and 2 * ok_s >= sum(seconds):
         return latest["ok"]
-    return latest.get("unknown", max(states))
+    # A scrap between two gaps has the least to tell.
+    unknown = [at for at, state in states.items() if state == "unknown"]
+    return max(reversed(unknown), key=seconds.__getitem__, default=max(states))
 
 
 def _episodes(windows: list[Window]) -> list[tuple[float, float]]:
@@ -69,7 +75,7 @@ def _episodes(windows: list[Window]) -> list[tuple[float, float]]:
     joined: list[tuple[float, float]] = []
     for window in windows:
         found = window.diagnosis
-        runs_on = bool(joined) and math.isclose(joined[-1][1], window.start_s)
+        runs_on = bool(joined) and math.isclose(joined[-1][1], window.start_s, abs_tol=0.01)
         whole = [(0.0, found.seconds)] if runs_on and found.findings["stator"].flagged else []
         for start_s, end_s in found.episodes or whole:
             start_s = joined.pop()[0] if runs_on and not start_s else window.start_s + start_s
@@ -93,7 +99,7 @@ def summary(windows: list[Window]) -> Diagnosis:
     for name in FINDINGS:
         passing = _passing(name, running)
         states = {at: w.diagnosis.findings[name].state for at, w in enumerate(running)}
-        at = _telling({at: s for at, s in states.items() if at not in passing}, len(running))
+        at = _telling({at: s for at, s in states.items() if at not in passing}, running)
         findings[name] = finding = running[at].diagnosis.findings[name]
         if name == "stator" and finding.flagged and episodes:
             finding = _timed(running[at].diagnosis, episodes)
@@ -111,7 +117,7 @@ def summary(windows: list[Window]) -> Diagnosis:
         if window.diagnosis.state not in _FLAGS
         or any(f.flagged and (n, at) not in left_out for n, f in window.diagnosis.findings.items())
     }
-    shown = running[_telling(counted, len(running))]
+    shown = running[_telling(counted, running)]
     notes.append(f"supply, speed and spectra are of the window from {clock(shown.start_s)}")
     flags = [state for state in _FLAGS if any(f.state == state for f in findings.values())]
     return replace(
@@ -120,5 +126,5 @@ def summary(windows: list[Window]) -> Diagnosis:
         findings=findings,
         assumptions=[*shown.diagnosis.assumptions, *notes],
         episodes=episodes,
-        seconds=windows[-1].start_s + windows[-1].diagnosis.seconds,
+        seconds=windows[-1].end_s,
     )

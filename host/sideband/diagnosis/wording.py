@@ -75,7 +75,8 @@ WORDING: dict[str, tuple[str, str]] = {
     "unbalance_changed": (
         "stator or supply: the negative sequence has moved by {negative_change:.1%} from the "
         "baseline's, to {negative:.1%}",
-        "Measure the three voltages: if their balance has not changed, test the winding.",
+        "If the sensors are on the same phases and the voltages' balance is as it was, test the "
+        "winding.",
     ),
     "unequal_sensors": (
         "the unbalance ({negative:.1%}) is just what unequal sensor gains would fake",

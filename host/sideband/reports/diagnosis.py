@@ -40,7 +40,7 @@ def _spectrum(chart: Chart, survey: "Survey") -> Plot:
 
 def _trend(survey: "Survey") -> Plot:
     windows = [window.diagnosis for window in survey.trend]
-    edges = np.array([*(window.start_s for window in survey.trend), survey.seconds]) / 60
+    starts, ends = np.array([(window.start_s, window.end_s) for window in survey.trend]).T / 60
     series = {
         "Current, rms": [np.mean(each.power_quality["rms_amps"]) for each in windows],
         "Rotor line, dB": [each.record.rotor_db for each in windows],
@@ -52,15 +52,15 @@ def _trend(survey: "Survey") -> Plot:
         states, *rest = drawn.figure.subplots(len(series) + 1, sharex=True, squeeze=False)[:, 0]
         for name in reversed(FINDINGS):
             colours = [_STATE_COLOURS[each.findings[name].state] for each in windows]
-            states.barh(name, np.diff(edges), left=edges[:-1], color=colours, height=0.7)
+            states.barh(name, ends - starts, left=starts, color=colours, height=0.7)
         states.grid(False)
         for axes, (name, values) in zip(rest, series.items(), strict=True):
-            axes.plot((edges[:-1] + edges[1:]) / 2, values, marker=".", markersize=3)
+            axes.plot((starts + ends) / 2, values, marker=".", markersize=3)
             # Spans wide enough that noise does not look like change.
             low, high = np.nanmin(values), np.nanmax(values)
             span = (low - 6, high + 6) if "dB" in name else (0, max(1.15 * high, "%" in name))
             axes.set(ylabel=name, ylim=span)
-        [states, *rest][-1].set(xlabel="minutes", xlim=edges[[0, -1]])
+        [states, *rest][-1].set(xlabel="minutes", xlim=(0, ends[-1]))
     return drawn
 
 
