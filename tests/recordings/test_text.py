@@ -412,7 +412,7 @@ def test_a_full_counter_runs_on(head, step, bits, saved, currents):
     counts = (np.arange(1500) - 700) * step % 2**bits
     lines = [f"{head},ia", *map("{},{}".format, counts, currents()[0])]
     np.testing.assert_array_equal(read_recording(saved(lines), 1000).samples, currents()[:1])
-    with pytest.raises(TimingError, match="line 702: .* backwards"):
+    with pytest.raises(TimingError, match=r"line 702: .* backwards"):
         read_recording(saved(lines[:701] + lines[705:]), 1000)
 
 

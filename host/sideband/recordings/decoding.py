@@ -3,8 +3,8 @@
 
 def decode(data: bytes) -> tuple[str, str]:
     """The text, and the encoding that it was in."""
-    if not data:
-        return "", "utf-8"
+    if data.isascii():  # spares a slow import
+        return data.decode(), "utf-8"
     from bs4.dammit import UnicodeDammit
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])

@@ -29,7 +29,7 @@ _MAX_MAGNITUDE = 1e15  # scopes write 9.9e37 for a sample beyond their screen
 
 
 class Block(NamedTuple):
-    """`start_s` is from the file's first sample, by its own times. `gap` tells of one just before."""
+    """`start_s` is from the first sample, by the file's times. `gap` tells of one just before."""
 
     recording: Recording
     start_s: float

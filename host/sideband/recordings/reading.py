@@ -36,7 +36,7 @@ def read_blocks(path: str | Path, *, seconds: float, **reading: Any) -> Iterator
 
 
 def read_past_gaps(path: str | Path, *, seconds: float, **reading: Any) -> Iterator[Block]:
-    """As `read_blocks`, but a gap in the file's times ends a block, and the next one tells of it."""
+    """As `read_blocks`, but a gap in the times ends a block, and the next one tells of it."""
     return open_reader(path, **reading).blocks(seconds, past_gaps=True)
 
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,7 +17,7 @@ _BEYOND = "beyond"
 def parse(
     data: bytes, layout: Layout, width: int, columns: Sequence[Column]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A value for each column and line, NaN where none is; and which lines have all, and no more."""
+    """A value for each column and line, NaN where none is; and which lines are sound."""
     if layout.separator == SPACES and any(s in data[:4096] for s in (b"  ", b"\t", b"\n ")):
         data = _single_spaces(data)
     if b"\r\r" in data[:4096]:  # as Python's csv module writes on Windows
@@ -31,7 +33,7 @@ def parse(
         frame = frame.with_columns(_seconds(frame[str(c.number)]) for c in columns if c.clock)
     values = frame[[str(column.number) for column in columns]].to_numpy(writable=True).T
     sound = np.isfinite(values).all(axis=0)
-    if (beyond := frame[_BEYOND]).null_count() < len(beyond):
+    if _BEYOND in frame and (beyond := frame[_BEYOND]).null_count() < len(beyond):
         sound &= (beyond.str.strip_chars().fill_null("") == "").to_numpy()
     return values, sound
 
@@ -48,16 +50,21 @@ def _read(
 ) -> pl.DataFrame:
     schema: dict[str, type[pl.DataType]] = {str(n + 1): pl.String for n in range(width)}
     schema |= {str(column.number): kind for column in columns if not column.clock}
-    wanted = sorted(column.number - 1 for column in columns)
-    return pl.read_csv(
+    read = partial(
+        pl.read_csv,
         data,
         has_header=False,
-        schema=schema | {_BEYOND: pl.String},
-        columns=[*wanted, width] if len(wanted) < width else None,
         separator=layout.separator,
         # A stray quote would swallow the lines after it.
         quote_char='"' if layout.quoted and data.count(b'"') % 2 == 0 else None,
         decimal_comma=layout.decimal_comma,
+    )
+    if len(columns) == width == len(layout.sample[0]):
+        with suppress(pl.exceptions.PolarsError):  # a tenth quicker, if no line is at fault
+            return read(schema=schema)
+    return read(
+        schema=schema | {_BEYOND: pl.String},
+        columns=[*sorted(column.number - 1 for column in columns), width],
         encoding="utf8-lossy",
         ignore_errors=True,
         truncate_ragged_lines=True,
