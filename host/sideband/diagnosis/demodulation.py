@@ -5,6 +5,7 @@ Twin of firmware/dsp/measures_demodulation.c.
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -127,11 +128,22 @@ def _wiring(phasors: np.ndarray, record: Record) -> np.ndarray:
     return forward.conj() if record.swapped else forward
 
 
-def _trend(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted least-squares polynomial."""
-    terms = min(k.TREND_TERMS, len(values))
-    basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(values)), terms - 1)
-    return basis @ np.linalg.solve(basis.T * weights @ basis, basis.T * weights @ values)
+def _trend(values: np.ndarray) -> np.ndarray:
+    """The least-squares polynomial, under Hann's weights."""
+    basis, fit = _trend_matrices(len(values))
+    return basis @ (fit @ values)
+
+
+@lru_cache(maxsize=16)
+def _trend_matrices(count: int) -> tuple[np.ndarray, np.ndarray]:
+    terms = min(k.TREND_TERMS, count)
+    basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, count), terms - 1)
+    weighted = basis.T * hann(count)
+    return basis, np.linalg.solve(weighted @ basis, weighted)
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(values @ weights / weights.sum())
 
 
 def track_supply(signal: Demodulated, record: Record) -> Sidebands | None:
@@ -139,21 +151,21 @@ def track_supply(signal: Demodulated, record: Record) -> Sidebands | None:
     positive = signal.positive
     turns = np.angle(positive[1:] * positive[:-1].conj())
     # Weighted as the power spectrum weights time, so that lines and supply refer to one another.
-    pace = np.average(turns, weights=hann(len(turns)) ** 2)
+    pace = _mean(turns, hann(len(turns)) ** 2)
     to_hz = 1 / (2 * np.pi * signal.tick_s)
     record.supply_hz = signal.carrier_hz + pace * to_hz
     size = np.abs(positive)
     weights = hann(len(size))
-    level = float(np.average(size, weights=weights)) + k.TINY_POWER
+    level = _mean(size, weights) + k.TINY_POWER
     record.current_amps = level / math.sqrt(2)
     if record.seconds * k.NARROW_HZ < k.MIN_SPECTRUM_SAMPLES:
         return None
 
     angle = np.concatenate([[0], np.cumsum(turns - pace)])
-    slow_angle, slow_size = _trend(angle, weights), _trend(size / level, weights)
-    spread = np.average(np.diff(slow_angle) ** 2, weights=hann(len(turns)) ** 2)
+    slow_angle, slow_size = _trend(angle), _trend(size / level)
+    spread = _mean(np.diff(slow_angle) ** 2, hann(len(turns)) ** 2)
     record.supply_drift = math.sqrt(spread) * to_hz / record.supply_hz
-    record.load_drift = math.sqrt(np.average((slow_size - 1) ** 2, weights=weights))
+    record.load_drift = math.sqrt(_mean((slow_size - 1) ** 2, weights))
 
     # Turn the baseband back by the whole angle, then add its quick part as a plain signal:
     # the sidebands stay linear, however far the supply has wandered.
@@ -179,9 +191,9 @@ def track_supply(signal: Demodulated, record: Record) -> Sidebands | None:
     both = Spectrum(power, rate_hz / points, rate_hz / count)
 
     # The median of 31 places between the supply line and half way to DC.
-    places = np.arange(2, 33) * int(
-        record.supply_hz / 64 / both.bin_hz + 0.37
-    )  # no round hertz ties
-    record.noise_db = decibels(np.median(power[places]) / (1.5 * both.cell_hz))
-    record.jitter_db = decibels(np.median(in_phase[places])) - decibels(np.median(in_size[places]))
+    stride = int(record.supply_hz / 64 / both.bin_hz + 0.37)  # no round hertz ties
+    places = np.arange(2, 33) * stride
+    noise, phase, length = np.sort([each[places] for each in (power, in_phase, in_size)])[:, 15]
+    record.noise_db = decibels(noise / (1.5 * both.cell_hz))
+    record.jitter_db = decibels(phase) - decibels(length)
     return Sidebands(lower, upper, both)

@@ -115,6 +115,8 @@ class Spectrum:
         power, reach = self.power, 2 * self.cell
         at = np.arange(first, min(last, len(power) - 2) + 1)
         peaks = at[(power[at] > power[at - 1]) & (power[at] >= power[at + 1])]
+        if not len(peaks):
+            return []
         around = power.take(peaks[:, None] + np.arange(-reach, reach + 1), mode="clip")
         peaks = peaks[power[peaks] >= around.max(axis=1)]
         floors = self.floors(peaks)

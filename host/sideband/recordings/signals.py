@@ -56,7 +56,7 @@ def resample(recording: Recording, rate_hz: float, continued: bool = True) -> Re
 
 def _continue(rings: np.ndarray, known: int, margin: int) -> None:
     """Fill `margin` places on either side of each ring's `known` first ones, fading out."""
-    whole, recent = rings[:, :known], max(1024, 4 * margin)
+    whole, recent = rings[:, :known], max(512, 2 * margin)
     ends = _continuation(np.vstack([whole[:, -recent:], whole[:, :recent][:, ::-1]]), margin)
     ends *= np.sin(np.linspace(np.pi, 0, margin).clip(max=np.pi / 2)) ** 2
     after, before = np.split(ends, 2)
@@ -92,6 +92,7 @@ def _thinning_weights(step: int) -> np.ndarray:
     return np.hstack(np.split(weights, 2), dtype=np.float32)
 
 
+@lru_cache
 def _transform_sizes(least: int, ratio: float) -> tuple[int, int]:
     """Two lengths in this ratio: exactly and quick to transform if it is simple, else nearly."""
     up, down = Fraction(ratio).limit_denominator(4096).as_integer_ratio()
