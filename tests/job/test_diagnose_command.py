@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -43,6 +44,22 @@ def test_the_exit_status_tells_ok_alarm_and_nothing_judged_apart(run, sound, bro
     assert [result.exit_code for result in results] == [0, 1, 3]
     assert results[1].stdout.startswith("Alarm: rotor.")
     assert "These currents are simulated." in results[1].stdout
+
+
+def test_probe_volts_are_not_called_amperes(run, sound):
+    printed = run(replace(sound, unit="V")).stdout
+    assert re.search(r"Current +[\d.]+ V", printed)
+    assert "--rated-amps is not used: --scale" in printed
+
+
+def test_a_line_that_may_be_a_fault_leads_the_verdict(sideband, tmp_path):
+    time_s = np.arange(20_000) / 1000
+    amps = np.cos(2 * np.pi * (50 * time_s - np.arange(3)[:, None] / 3))
+    amps *= 1 + 0.03 * np.cos(2 * np.pi * 3 * time_s)
+    amps += np.random.default_rng(0).normal(0, 1e-3, amps.shape)
+    write_recording(tmp_path / "swing.npz", Recording(amps, 1000))
+    printed = sideband("diagnose", tmp_path / "swing.npz").stdout
+    assert printed.startswith("A line in the spectrum may mean broken bars. Not judged: rotor")
 
 
 def test_a_stalled_logger_is_unknown_and_not_bad_input(run, sound):

@@ -55,10 +55,18 @@ def charts(measured: Measured) -> list[Chart]:
         shaft += pair(record.pair_hz, f"{record.pair_hz:.1f} Hz", "mechanical")
     if sidebands:
         both = sidebands.both
-        near_hz = np.nanmax([3.0, 2.5 * rotor_hz, 1.3 * record.swing_hz, 12 * both.cell_hz])
+        rival_hz = 2 * record.rival_slip * supply_hz
+        others_hz = (1.3 * record.swing_hz, 1.3 * rival_hz, 12 * both.cell_hz)
+        near_hz = np.nanmax([3.0, 2.5 * rotor_hz, *others_hz])
         near = pair(rotor_hz, "2sf", "rotor") + pair(record.swing_hz, "swing", "")
+        if record.rival_severity >= k.WATCH_BARS:
+            near += pair(rival_hz, "2sf?", "rotor")
         for title, reach_hz, marks in (
-            ("Beside the supply line", near_hz if math.isfinite(rotor_hz) else 10, near),
+            (
+                "Beside the supply line",
+                near_hz if math.isfinite(rotor_hz) else max(near_hz, 10),
+                near,
+            ),
             ("Shaft sidebands", supply_hz, shaft),
         ):
             count = both.bins(0, min(reach_hz, supply_hz))[1]

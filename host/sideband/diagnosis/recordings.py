@@ -120,5 +120,9 @@ def diagnose(
     assumptions = found.assumptions
     if len(recording.samples) == 2:
         assumptions = [*assumptions, "two phases were given: the third is minus their sum"]
+    if recording.unit != "A":
+        unused = ", so --rated-amps is not used" if nameplate.rated_amps else ""
+        unit = f"the samples' unit is {recording.unit}{unused}: --scale turns them into amperes"
+        assumptions = [unit, *assumptions]
     quality = found.power_quality | {"unit": recording.unit}
     return replace(found, assumptions=assumptions, power_quality=quality, charts=charts(measured))

@@ -11,7 +11,7 @@ from sideband.diagnosis.pieces import Source, pieces_of, tracked
 from sideband.diagnosis.record import Record
 from sideband.diagnosis.timeline import Timeline
 from sideband.diagnosis.trend import Window
-from sideband.errors import InputError
+from sideband.errors import DeviceError, InputError
 from sideband.nameplate import Nameplate
 from sideband.recordings import Block, Recording
 from sideband.recordings.manifest import listed_nameplate
@@ -136,7 +136,13 @@ def _from_board(
     from sideband.device.baseline import read_baseline
     from sideband.device.collect import record
     from sideband.device.connect import connect, is_virtual
+    from sideband.device.ports import find_boards
 
+    if (port, feed) == (None, None) and not find_boards():
+        raise DeviceError(
+            "no file is given and no board is attached: name a file, plug a board in, name its "
+            "port with --port, or try the emulator with --port virtual"
+        )
     if is_virtual(port, feed):
         from sideband.device.virtual_port import open_feed
 

@@ -12,6 +12,7 @@ SOURCE_NOTES = {
     "simulated": "These currents are simulated.",
     "virtual": "These currents came through the virtual board, not from a motor's sensors.",
 }
+_SUSPECT = ("slips_disagree", "no_slip", "rotor_disputed", "swing_at_slip")
 
 # Evidence by its key: what it is, and how it is written. A key not listed here shows as it is.
 _MEASURES = {
@@ -69,8 +70,15 @@ def headline(diagnosis: Diagnosis) -> str:
         return "The motor is stopped."
     if not diagnosis.judged:
         return "Nothing could be judged."
-    parts = {"Alarm": "alarm", "Watch": "watch", "No fault found": "ok", "Not judged": "unknown"}
-    return " ".join(f"{words}: {those(state)}." for words, state in parts.items() if those(state))
+    parts = [("Alarm", "alarm"), ("Watch", "watch"), ("No fault found", "ok")]
+    # Where the whole is not known to be sound, "no fault" must not be the first words.
+    parts.insert(2 if diagnosis.state == "unknown" else 3, ("Not judged", "unknown"))
+    sentences = [f"{words}: {those(state)}." for words, state in parts if those(state)]
+    if diagnosis.findings["rotor"].code in _SUSPECT:
+        sentences.insert(
+            0 if diagnosis.state == "unknown" else 1, "A line in the spectrum may mean broken bars."
+        )
+    return " ".join(sentences)
 
 
 def facts(diagnosis: Diagnosis) -> dict[str, tuple[str, str]]:
@@ -80,7 +88,8 @@ def facts(diagnosis: Diagnosis) -> dict[str, tuple[str, str]]:
         found["Supply"] = (f"{diagnosis.supply_hz:.2f} Hz", "")
     if amps := diagnosis.power_quality["rms_amps"]:
         phases = " / ".join(f"{each:#.3g}" for each in amps) if len(amps) > 1 else ""
-        found["Current"] = (f"{sum(amps) / len(amps):.3g} A", phases)
+        unit = diagnosis.power_quality["unit"]
+        found["Current"] = (f"{sum(amps) / len(amps):.3g} {unit}", phases)
     if diagnosis.slip is not None:
         doubt = f"± {diagnosis.slip_uncertainty:.2%}, " if diagnosis.slip_uncertainty else ""
         found["Slip"] = (f"{diagnosis.slip:.2%}", f"{doubt}by the {diagnosis.slip_source}")

@@ -174,15 +174,15 @@ WORDING: dict[str, tuple[str, str]] = {
     ),
     "no_baseline": (
         "sound motors differ too much in these lines to judge one without its baseline",
-        "While the motor is sound, keep a recording for --baseline, or run `sideband learn`.",
+        "While the motor is sound, keep a recording for --baseline, or run 'sideband learn'.",
     ),
     "other_baseline": (
         "no baseline was taken at this supply frequency ({supply_hz:.1f} Hz) and load",
-        "If the motor is sound, record a baseline in these conditions, or run `sideband learn`.",
+        "If the motor is sound, record a baseline in these conditions, or run 'sideband learn'.",
     ),
     "stale_baseline": (
         "the baseline is stale: it was learned with other settings, or by other firmware",
-        "If the motor is sound, run `sideband learn` again at each load.",
+        "If the motor is sound, run 'sideband learn' again at each load.",
     ),
     "no_shaft_line": (
         "the shaft's sidebands lie outside what this recording and the baseline both show",
