@@ -1,7 +1,7 @@
 """Time `sideband diagnose` on a large CSV beside polars just reading it,
 and appends to a growing data set.
 
-python tools/reading_speed.py [--megabytes 1000] [--repeats 5] [--appends 10000] [--folder DIR]
+python tools/reading_speed.py [--megabytes 1000] [--rate 10000] [--appends 10000] [--folder DIR]
 """
 
 import argparse
@@ -15,6 +15,7 @@ import polars as pl
 
 from bench_commands import Run, run_python
 from sideband.recordings import Recording, append_recording
+from sideband.simulator import blocks, random_scenario
 
 RATE_HZ = 10_000
 
@@ -24,19 +25,18 @@ CONTENDERS = {
 }
 
 
-def write_csv(path: Path, megabytes: float) -> None:
-    """Simulated currents, as a logger would save them: a time column and three phases."""
-    rng = np.random.default_rng(0)
+def write_csv(path: Path, megabytes: float, rate_hz: int = RATE_HZ) -> None:
+    """A simulated motor, as a logger would save it: a time column and three phases."""
+    motor, rng = random_scenario(0, "healthy"), np.random.default_rng(0)
     rows = min(1_000_000, round(megabytes * 1e6 / 36))
     with path.open("wb") as file:
-        start = 0
-        while file.tell() < megabytes * 1e6:
-            t = (start + np.arange(rows)) / RATE_HZ
-            phases = 5 * np.sin(2 * np.pi * (50 * t - np.arange(3)[:, None] / 3))
-            phases += rng.normal(0, 0.02, phases.shape)
-            frame = pl.DataFrame([t, *phases], schema=["time", "ia", "ib", "ic"])
-            frame.write_csv(file, include_header=not start, float_precision=5)
-            start += rows
+        for at, amps in enumerate(blocks(motor, rows, rate_hz)):
+            times = (at * rows + np.arange(rows)) / rate_hz
+            phases = amps + rng.normal(0, 0.02, amps.shape)
+            frame = pl.DataFrame([times, *phases], schema=["time", "ia", "ib", "ic"])
+            frame.write_csv(file, include_header=not at, float_precision=5)
+            if file.tell() >= megabytes * 1e6:
+                break
 
 
 def compare(path: Path, repeats: int = 5) -> dict[str, Run]:
@@ -48,9 +48,9 @@ def compare(path: Path, repeats: int = 5) -> dict[str, Run]:
     return {name: min(runs[name] for runs in rounds) for name in CONTENDERS}
 
 
-def rows_seen(runs: dict[str, Run]) -> dict[str, int]:
+def rows_seen(runs: dict[str, Run], rate_hz: int = RATE_HZ) -> dict[str, int]:
     judged_s = json.loads(runs["diagnose"].printed)["seconds"]
-    return {"polars": int(runs["polars"].printed), "diagnose": round(judged_s * RATE_HZ)}
+    return {"polars": int(runs["polars"].printed), "diagnose": round(judged_s * rate_hz)}
 
 
 def append_ms(folder: Path, count: int) -> list[float]:
@@ -66,18 +66,21 @@ def append_ms(folder: Path, count: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=1000)
+    parser.add_argument("--rate", type=int, default=RATE_HZ)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--appends", type=int, default=10_000)
     parser.add_argument("--folder", type=Path, help="keep the CSV here, and use it again")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        path = (arguments.folder or Path(scratch)) / f"{arguments.megabytes:g}MB.csv"
+        folder = arguments.folder or Path(scratch)
+        path = folder / f"{arguments.megabytes:g}MB-{arguments.rate}Hz.csv"
         if not path.exists():
-            write_csv(path, arguments.megabytes)
+            write_csv(path, arguments.megabytes, arguments.rate)
         runs = compare(path, arguments.repeats)
+        rows = rows_seen(runs, arguments.rate)
         for name, run in runs.items():
             print(
-                f"{name:10}{rows_seen(runs)[name]:,} rows in {run.seconds:.2f} s, "
+                f"{name:10}{rows[name]:,} rows in {run.seconds:.2f} s, "
                 f"{run.cpu_seconds:.2f} s of CPU, {run.peak_mb:.0f} MB at most"
             )
         print(f"{runs['diagnose'].seconds / runs['polars'].seconds:.2f} times the time of polars")
