@@ -48,6 +48,7 @@ def prepared(
     slots = dict(recipe.space.slots)
     first = slots[FEATURES][0]
     slots[FEATURES] = [replace(first, settings={**first.settings, "sensor": "sum"})]
+    slots = {slot: options for slot, options in slots.items() if slot not in first.without}
     slots[CLASSIFIERS] = [option for option in slots[CLASSIFIERS] if option.kind in classifiers]
     recipe = replace(
         recipe,

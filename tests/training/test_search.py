@@ -2,12 +2,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from sklearn import ensemble
+from sklearn.datasets import make_classification
 from sklearn.utils.estimator_checks import check_estimator
 
 import sideband as api
 from sideband.errors import InputError
 from sideband.features import Peaks
 from sideband.recordings import append_recording, open_dataset
+from sideband.training import forests
 from sideband.training.corpus import Corpus
 from sideband.training.estimators import Columns
 from sideband.training.fitting import column_positions
@@ -24,10 +27,10 @@ def race(errors, thorough=False, **settings):
     fits = Counter()
 
     class Scripted(Race):
-        def _loss(self, candidate, fold):
+        def _scores(self, candidate, fold):
             name = candidate["classifiers"].settings["name"]
             fits[name] += 1
-            return errors[name][fold] / 12
+            return errors[name][fold] / 12, 1 - errors[name][fold] / 4
 
     slots = {"features": [Option("peaks", "")]}
     slots["classifiers"] = [Option("any", "", {"name": Choice(list(errors))})]
@@ -65,6 +68,24 @@ def test_features_may_go_without_a_step(recipe):
     assert list(space.draw(lambda name, dimension: dimension.values[-1])) == slots[1]
 
 
+def test_a_classifier_may_go_without_a_step(recipe):
+    text = """features = "peaks"
+        steps.scaler = ["standard", "robust"]
+        classifiers = ["lda", { kind = "tree", without = ["scaler"] }]"""
+    space = load_recipe(recipe(text)).space
+    kinds = [[part.kind for part in candidate.values()][1:] for candidate in space.grid()]
+    assert kinds == [["standard", "lda"], ["tree"], ["robust", "lda"]]
+    assert "scaler" not in space.draw(lambda name, dimension: dimension.values[-1])
+
+
+@pytest.mark.parametrize("name", ["ExtraTreesClassifier", "RandomForestClassifier"])
+def test_our_forests_are_scikit_learns(name):
+    rows, labels = make_classification(40, random_state=0)
+    ours, theirs = (getattr(m, name)(5, max_depth=3, random_state=1) for m in (forests, ensemble))
+    answers = [forest.fit(rows, labels).predict_proba(rows + 0.3) for forest in (ours, theirs)]
+    np.testing.assert_array_equal(*answers)
+
+
 def test_the_papers_networks_have_one_to_three_layers():
     space, rng = load_recipe("peaks").contenders["network"], np.random.default_rng(0)
     drawn = (space.draw(lambda name, dimension: dimension.random(rng)) for _ in range(30))
@@ -90,6 +111,7 @@ def test_the_sensor_that_shows_the_fault_is_chosen_on_vibration(recipe, tmp_path
 def test_current_is_known_by_its_supply_line(motors):
     options = suited_to(load_recipe("nested-cv"), open_dataset(motors)).space.slots["features"]
     assert {option.settings["signal"] for option in options} == {"current"}
+    assert [option.settings["sensor"] for option in options] == ["sum", 1, 2, 3] * 5
 
 
 @pytest.mark.parametrize(("unit", "shaking"), [("g", 10), ("A", 3)])

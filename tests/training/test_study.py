@@ -78,11 +78,11 @@ def test_an_interrupted_study_goes_on_where_it_stopped(
 ):
     search, calls = engine.search, []
 
-    def interrupted_once(task):
+    def interrupted_once(*task):
         calls.append(task)
         if len(calls) == 5:
             raise KeyboardInterrupt
-        return search(task)
+        return search(*task)
 
     monkeypatch.setattr(engine, "search", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
@@ -101,7 +101,7 @@ import itertools, os, pathlib, sideband
 from sideband.training import cache, engine
 cache.cache_folder = lambda: pathlib.Path({str(feature_cache)!r})
 search, count = engine.search, itertools.count()
-engine.search = lambda task: search(task) if next(count) < 2 else os._exit(9)
+engine.search = lambda *task: search(*task) if next(count) < 2 else os._exit(9)
 sideband.study({str(motors)!r}, {str(out)!r}, recipe={str(comparison)!r}, jobs=1)
 """
     assert subprocess.run([sys.executable, "-c", dies_at_the_third_search]).returncode == 9

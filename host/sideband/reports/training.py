@@ -10,7 +10,8 @@ from sideband.model import UNKNOWN
 from sideband.reports.page import COLOURS, Plot, Section, Table, plot, render
 from sideband.training import registry
 from sideband.training.card import contender_scores
-from sideband.training.engine import Contender, Run
+from sideband.training.choosing import Contender
+from sideband.training.engine import Run
 from sideband.training.scores import Judged
 
 _MOST_CURVES = 14
@@ -137,9 +138,9 @@ def _contenders(run: Run) -> Section:
     ]
     if sum(not each.space.rival for each in run.contenders) > 1:
         text.append(
-            f"Inner folds chose {run.chosen.name} as the model. The score at the top is that of "
-            "making this choice afresh in each outer fold. The best row here was picked with "
-            "hindsight, and so may be higher."
+            f"The model is {run.chosen.name}. The score at the top is that of making this "
+            "choice afresh in each outer fold, by its inner folds. The best row here was "
+            "picked with hindsight, and so may be higher."
         )
     header = ["contender", "balanced accuracy", "95 % from", "to", "accuracy", "sensitivity"]
     header += ["specificity", "precision", "F1", "false alarms"]

@@ -1,13 +1,14 @@
 """Sections that a recipe may ask for."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from sideband.reports.page import COLOURS, Section, Table, plot
+from sideband.training.choosing import Contender, best_sensors
 from sideband.training.engine import Run
 from sideband.training.scores import Judged
+from sideband.training.space import FEATURES
 
 _MOST_NAMED_GROUPS = 24
 
@@ -72,22 +73,29 @@ def errors_by_group(run: Run) -> Section:
 
 
 def weighted_score(run: Run) -> Section:
-    """The nested-validation paper's ranking of inputs and sensors."""
-    rows: list[list[Any]] = []
-    for each in run.contenders:
-        nested = each.judged.balanced_accuracy
-        deviation = float(np.std([fold.balanced_accuracy for fold in each.folds]))
-        tested = (
-            each.holdout.judged.balanced_accuracy if each.holdout and each.holdout.judged else None
+    """The nested-validation paper's score, and the sensors that it chose."""
+    header = ["nested", "deviation over folds", "holdout"]
+
+    def scores(each: Contender) -> list[float | None]:
+        return [each.judged.balanced_accuracy, each.deviation, each.holdout_accuracy]
+
+    ranked = sorted(run.contenders, key=Contender.weighted, reverse=True)
+    rows = [[each.name, *scores(each), each.weighted()] for each in ranked]
+    text = [
+        "The weighted score is the nested one less 0.01 exp(deviation / 0.075), averaged with the "
+        f"holdout's where there is one. The highest is that of {ranked[0].name}."
+    ]
+    tables = [Table("weighted", ["contender", *header, "weighted"], rows, "With hindsight.")]
+    best = best_sensors(run.contenders, run.recipe.compare)
+    if len(best) < len(run.contenders):
+        text.append(
+            "It chooses the sensor for each input and classifier. To score that choice, each outer "
+            "fold makes it again from its inner folds, and the holdout set from the nested scores."
         )
-        penalised = nested - 0.01 * float(np.exp(deviation / 0.075))
-        weighted = penalised if tested is None else (penalised + tested) / 2
-        rows.append([each.name, nested, deviation, tested, weighted])
-    rows.sort(key=lambda row: -row[4])
-    text = (
-        f"By the weighted score the best is {rows[0][0]}. That score is the nested one less "
-        "0.01 exp(deviation / 0.075), averaged with the holdout's where there is one. It ranks "
-        "with the test results in hand, so the model is chosen by inner folds instead."
-    )
-    header = ["contender", "nested", "deviation over folds", "holdout", "weighted"]
-    return Section("The weighted score", [text], [Table("weighted", header, rows)])
+        rows = [
+            [name, each.candidate[FEATURES].settings.get("sensor"), *scores(each)]
+            for name, each in best.items()
+        ]
+        caption = "The chosen sensors, and the scores of choosing without hindsight."
+        tables.insert(0, Table("sensors", ["contender", "sensor", *header], rows, caption))
+    return Section("The weighted score", text, tables)

@@ -3,10 +3,9 @@
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
+from sideband.training.choosing import Contender
 from sideband.training.corpus import LEARNED_FROM
-from sideband.training.engine import Contender, Run
+from sideband.training.engine import Run
 from sideband.training.groups import RECORDING
 
 
@@ -23,12 +22,10 @@ def validation(run: Run) -> str:
 
 def contender_scores(run: Run, contender: Contender) -> dict[str, Any]:
     """The scores of the outer groups, and beside them those of the holdout set and of rows."""
-    by_fold = [judged.balanced_accuracy for judged in contender.folds]
-    holdout = contender.holdout and contender.holdout.judged
     return {
         **run.scores(contender.judged),
-        "fold_deviation": float(np.std(by_fold)),
-        "holdout_balanced_accuracy": holdout.balanced_accuracy if holdout else None,
+        "fold_deviation": contender.deviation,
+        "holdout_balanced_accuracy": contender.holdout_accuracy,
         "row_wise": contender.final.row_wise,
         "pipeline": run.corpus.describe(contender.candidate),
     }

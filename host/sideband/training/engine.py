@@ -1,9 +1,7 @@
 """Recipe and data set in, scores and a model out: what `train` and `study` share."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,47 +15,18 @@ from sideband.model import Model
 from sideband.model.model import HEALTHY_NAMES
 from sideband.recordings import Dataset
 from sideband.training import cache, fitting, groups, scores
+from sideband.training.choosing import Contender, choose
 from sideband.training.corpus import Corpus, Origin, load_corpus
 from sideband.training.fitting import Fitted
 from sideband.training.groups import Split
 from sideband.training.recipe import Recipe, hint
 from sideband.training.scores import Judged
-from sideband.training.search import Found, Task, search
+from sideband.training.search import Found, search
 from sideband.training.sensors import suited_to
-from sideband.training.space import FEATURES, Candidate, Space
+from sideband.training.space import FEATURES
 from sideband.training.workers import Workers
 
 MAX_SEED = 2**31
-
-
-@dataclass(frozen=True, eq=False)
-class Contender:
-    """`outer` has a search for each outer fold of each repeat; `final` chose on all of them."""
-
-    name: str
-    space: Space
-    outer: list[list[Found]]
-    final: Found
-    holdout: Found | None
-
-    @property
-    def searches(self) -> list[Found]:
-        outer = [found for repeat in self.outer for found in repeat]
-        return [*outer, self.final, *filter(None, [self.holdout])]
-
-    @property
-    def candidate(self) -> Candidate:
-        assert self.final.candidate is not None
-        return self.final.candidate
-
-    @property
-    def folds(self) -> list[Judged]:
-        """The verdicts of each outer fold, over all repeats."""
-        return [found.judged for repeat in self.outer for found in repeat if found.judged]
-
-    @cached_property
-    def judged(self) -> Judged:
-        return Judged.joined(self.folds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,8 +125,11 @@ def run(
     jobs += [(*aside, seed)] if aside else []
     jobs += [(*split, each) for each, repeat in zip(seeds, splits, strict=True) for split in repeat]
     spaces = recipe.contenders
-    tasks = [Task(_for(corpus, s), recipe, s, *job) for s in spaces.values() for job in jobs]
-    found = iter(_search_all(tasks, origin, workers or Workers(), checkpoints))
+    tasks = [(space, *job) for space in spaces.values() for job in jobs]
+    code = cache.code_digest("training", "features", "diagnosis", "model", "compiler")
+    name = cache.digest(origin.digest, repr(recipe), seed, healthy, code, version("scikit-learn"))
+    files = [checkpoints / f"{name}-{at}.json" for at in range(len(tasks))] if checkpoints else []
+    found = iter(_search_all(corpus, recipe, tasks, workers or Workers(), files))
     contenders = []
     for name, space in spaces.items():
         final, holdout = next(found), next(found) if aside else None
@@ -165,7 +137,7 @@ def run(
         contenders.append(Contender(name, space, outer, final, holdout))
 
     contenders = _without_failures(recipe, contenders, notes)
-    chosen = _choose(contenders, notes)
+    chosen = choose(contenders, recipe.compare, notes)
     return Run(recipe, corpus, origin, seed, healthy, splits, contenders, chosen, notes)
 
 
@@ -177,23 +149,12 @@ def _healthy(classes: list[str], asked: str | None) -> str | None:
     return found
 
 
-def _for(corpus: Corpus, space: Space) -> Corpus:
-    """Only the tables that this space reads, since they travel with each of its tasks."""
-    keys = {part.key for option in space.slots[FEATURES] for part in option.grid()}
-    return replace(corpus, tables={key: t for key, t in corpus.tables.items() if key in keys})
-
-
 def _search_all(
-    tasks: list[Task], origin: Origin, workers: Workers, checkpoints: Path | None
+    corpus: Corpus, recipe: Recipe, tasks: list[Any], workers: Workers, files: list[Path]
 ) -> list[Found]:
-    code = cache.code_digest("training", "features", "diagnosis", "model", "compiler")
-    first = tasks[0]
-    asked = repr(first.recipe), first.seed, first.corpus.healthy
-    name = cache.digest(origin.digest, asked, code, version("scikit-learn"))
-    files = [checkpoints / f"{name}-{at}.json" for at in range(len(tasks))] if checkpoints else []
     found = {at: _read(file) for at, file in enumerate(files)}
     waiting = [at for at in range(len(tasks)) if not found.get(at)]
-    results = workers.run(search, [(tasks[at],) for at in waiting])
+    results = workers.run(search, [tasks[at] for at in waiting], corpus, recipe)
     for at, result in progress.track(results, "Searching", len(waiting)):
         found[waiting[at]] = result
         if files:
@@ -223,30 +184,3 @@ def _without_failures(
     if all(contender.space.rival for contender in working):
         raise InputError(f"recipe {recipe.name} cannot be fitted to these data: {last_cause}")
     return working
-
-
-def _choose(contenders: list[Contender], notes: list[str]) -> Contender:
-    eligible = [each for each in contenders if not each.space.rival]
-    eligible = [each for each in eligible if "unsupported" not in each.final.cost] or eligible
-    fits = [each for each in eligible if "refusal" not in each.final.cost]
-    if not fits:
-        notes.append(f"The model cannot go on the board: {eligible[0].final.cost['refusal']}.")
-    eligible = fits or eligible
-
-    def best(searches: list[Found]) -> Found:
-        return min(searches, key=lambda f: math.inf if f.loss is None else round(f.loss, 9))
-
-    final = best([each.final for each in eligible])
-    winner = next(each for each in eligible if each.final is final)
-    outer = [
-        [best([each.outer[repeat][fold] for each in eligible]) for fold in range(len(folds))]
-        for repeat, folds in enumerate(winner.outer)
-    ]
-    holdout = winner.holdout and best([each.holdout for each in eligible if each.holdout])
-    choosing = len(eligible) > 1 or not winner.space.fixed
-    if choosing and any(found.loss is None for repeat in outer for found in repeat):
-        notes.append(
-            "Some outer folds left too few recordings for inner folds, and were scored with the "
-            "recipe's first candidate."
-        )
-    return replace(winner, outer=outer, holdout=holdout)

@@ -26,9 +26,6 @@ from sideband.training.scores import Judged, class_weights
 from sideband.training.space import CLASSIFIERS, FEATURES, Candidate, Part
 from sideband.training.table import Table
 
-_MOST_KEPT_BYTES = 250_000
-_MOST_KEPT_RESULTS = 16
-
 _threads = cache(ThreadpoolController)
 
 
@@ -39,7 +36,9 @@ class Unsuitable(ValueError):
 @contextmanager
 def steady() -> Iterator[None]:
     """Fit on one thread, so that results do not depend on the cores, and without warnings."""
-    with _threads().limit(limits=1), warnings.catch_warnings(action="ignore"):
+    with _threads().limit(limits=1), warnings.catch_warnings():
+        warnings.resetwarnings()  # a forest sets every filter up again for each of its trees
+        warnings.simplefilter("ignore")
         yield
 
 
@@ -83,6 +82,18 @@ def column_positions(features: FeatureSet, wanted: str | list[str]) -> list[int]
     return [at for at, name in enumerate(names) if name in chosen]
 
 
+@dataclass
+class Room:
+    """The memory in which one search keeps rows, for candidates that begin the same way."""
+
+    free_bytes: int = 64_000_000
+
+    def takes(self, values: np.ndarray) -> bool:
+        if fits := values.nbytes <= self.free_bytes:
+            self.free_bytes -= values.nbytes
+        return fits
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Rows to learn from, after some `steps`. `healthy` is one of the `labels`, or None."""
@@ -92,6 +103,7 @@ class Rows:
     labels: np.ndarray
     healthy: int | str | None
     steps: tuple[Any, ...] = ()
+    room: Room | None = None  # for what becomes of rows that are kept themselves
     _next: dict[tuple[str, int], "Rows"] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -100,13 +112,8 @@ class Rows:
         values, owners = table.rows(recordings)
         return cls(table.features, values, corpus.labels[owners], corpus.healthy)
 
-    @property
-    def small(self) -> bool:
-        """Cheaper to keep than to make again."""
-        return self.values.nbytes <= _MOST_KEPT_BYTES
-
     def through(self, slot: str, part: Part, seed: int) -> "Rows":
-        """After one more step. Small results are kept, for candidates that begin the same way."""
+        """After one more step."""
         if kept := self._next.get((part.key, seed)):
             return kept
         if slot != FEATURES:
@@ -123,8 +130,9 @@ class Rows:
         else:
             values = step.fit_transform(self.values, self.labels)
             after = replace(self, values=values, steps=(*self.steps, step))
-        if after.small and len(self._next) < _MOST_KEPT_RESULTS:
-            self._next[part.key, seed] = after
+        if not (self.room and self.room.takes(values)):
+            return replace(after, room=None)
+        self._next[part.key, seed] = after
         return after
 
 

@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.utils._param_validation import InvalidParameterError
@@ -27,11 +27,15 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Trial:
-    """A trial that is not `whole` was dropped when it fell behind: its loss is a guess."""
+    """A trial that is not `whole` was dropped when it fell behind: its loss is a guess.
+
+    A whole one has the balanced `accuracies` of its folds.
+    """
 
     candidate: Candidate
     loss: float
     whole: bool
+    accuracies: list[float] = field(default_factory=list)
 
 
 @contextlib.contextmanager
@@ -60,6 +64,7 @@ class Race:
         self.failures = failures
         self.trials: list[Trial] = []
         self._rows: dict[tuple[Table, int], fitting.Rows] = {}
+        self._room = fitting.Room()
         self._leader: Trial | None = None
         self._leader_losses = np.zeros(len(splits))
         tested = np.concatenate([test for _, test in splits])
@@ -99,33 +104,34 @@ class Race:
         return repr([about, *(part.key for part in rest)])
 
     def _try(self, candidate: Candidate, hopeless: float) -> Trial:
-        losses, leader = np.zeros(len(self.splits)), self._leader_losses
+        (losses, accuracies), leader = np.zeros((2, len(self.splits))), self._leader_losses
         # Errors tie at zero on easy folds, so they start at the leader's worst. Log loss starts at
         # its most typical, since the worst would favour candidates that only hedge.
         by_errors = self.search.score == "balanced_accuracy"
         order = np.argsort(-leader if by_errors else abs(leader - leader.mean()), kind="stable")
         with counting(self.failures):
             for done, fold in enumerate(order, 1):
-                losses[fold] = self._loss(candidate, fold)
+                losses[fold], accuracies[fold] = self._scores(candidate, fold)
                 to_beat = leader[order[:done]].sum() if self._leader else math.inf
                 if done < len(order) and losses.sum() >= min(hopeless, to_beat + _ROUNDING):
                     guess = losses.sum() * (leader.sum() / to_beat if to_beat else len(order))
                     return Trial(candidate, float(guess), False)
-            trial = Trial(candidate, float(losses.sum()), True)
+            trial = Trial(candidate, float(losses.sum()), True, accuracies.tolist())
             if trial.loss < self._limit:
                 self._leader, self._leader_losses = trial, losses
             return trial
         return Trial(candidate, math.inf, False)
 
-    def _loss(self, candidate: Candidate, fold: int) -> float:
+    def _scores(self, candidate: Candidate, fold: int) -> tuple[float, float]:
+        """The fold's share of the loss, and its balanced accuracy."""
         table, (train, test) = fitting.table_of(self.corpus, candidate), self.splits[fold]
-        rows = self._rows.get((table, fold)) or fitting.Rows.of(self.corpus, table, train)
-        if rows.small:
-            self._rows[table, fold] = rows
+        if not (rows := self._rows.get((table, fold))):
+            rows = fitting.Rows.of(self.corpus, table, train)
+            if self._room.takes(rows.values):
+                rows = self._rows[table, fold] = replace(rows, room=self._room)
         fitted = fitting.fit(candidate, rows, self.search.balance, self.seed)
         # The envelope is the same for every candidate, and would only hide how they differ.
         judged = fitting.judge(self.corpus, table, fitted, test, Envelope())
-        if self.search.score == "balanced_accuracy":
-            return float(self._weights[test] @ ~judged.right)
-        given = judged.scores[np.arange(len(test)), judged.truth]
-        return float(self._weights[test] @ -np.log(given.clip(_LEAST_PROBABILITY, 1)))
+        given = judged.scores[np.arange(len(test)), judged.truth].clip(_LEAST_PROBABILITY, 1)
+        losses = ~judged.right if self.search.score == "balanced_accuracy" else -np.log(given)
+        return float(self._weights[test] @ losses), judged.balanced_accuracy

@@ -185,12 +185,10 @@ def _option(given: Any, where: str, kinds: Mapping[str, str]) -> Option:
     kind = _known(table.pop("kind"), kinds, f"a kind of {where}")
     name = _typed(table.pop("name", kind), str, f"name in {where}")
     rival = _typed(table.pop("rival", False), bool, f"rival in {where}")
-    known, without = registry.settings_of(kinds[kind]), []
-    if where == FEATURES:
-        known = [*known, "columns", "without"]
-        without = _typed(table.pop("without", []), list, f"without in {where}")
+    without = _typed(table.pop("without", []), list, f"without in {where}")
+    known = registry.settings_of(kinds[kind]) + ["columns"] * (where == FEATURES)
     for key, value in table.items():
-        _known(key, [*known, "name", "rival"], f"a setting of {kind}")
+        _known(key, [*known, "name", "rival", "without"], f"a setting of {kind}")
         if isinstance(value, dict):
             table[key] = _dimension(value, f"{key} of {kind}")
         else:
@@ -240,10 +238,10 @@ def _dimension(table: dict[str, Any], where: str) -> Dimension:
 
 def _check_whole(space: Space, compare: list[str], search: Search) -> None:
     steps = list(space.slots)[1:-1]
-    for slot in (slot for option in space.slots[FEATURES] for slot in option.without):
-        _known(slot, steps, "one of the [steps]")
     size = 1
     for slot, options in space.slots.items():
+        for step in (step for option in options for step in option.without):
+            _known(step, steps, "one of the [steps]")
         names = [option.name for option in options]
         if slot in compare and len(set(names)) < len(names):
             raise InputError(f"two of {slot} are compared under one name: give each its `name`")

@@ -17,8 +17,8 @@ from sideband.training.space import Part
 CLASSIFIERS = {
     "adaboost": "sklearn.ensemble:AdaBoostClassifier",
     "catboost": "sideband.training.boosting:catboost",
-    "extra_trees": "sklearn.ensemble:ExtraTreesClassifier",
-    "forest": "sklearn.ensemble:RandomForestClassifier",
+    "extra_trees": "sideband.training.forests:ExtraTreesClassifier",
+    "forest": "sideband.training.forests:RandomForestClassifier",
     "gaussian_process": "sklearn.gaussian_process:GaussianProcessClassifier",
     "gradient_boosting": "sklearn.ensemble:GradientBoostingClassifier",
     "histogram_boosting": "sklearn.ensemble:HistGradientBoostingClassifier",

@@ -1,5 +1,6 @@
 """Scores over recordings. `unknown` counts as wrong."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +55,12 @@ def class_weights(labels: np.ndarray) -> np.ndarray:
     """Weights that sum to 1, with an equal share for each class."""
     _, label_of, counts = np.unique(labels, return_inverse=True, return_counts=True)
     return 1 / (len(counts) * counts[label_of])
+
+
+def weighted_score(nested: float, deviation: float, holdout: float | None = None) -> float:
+    """The nested-validation paper's equation 5, of balanced accuracies."""
+    steady = nested - 0.01 * math.exp(deviation / 0.075)
+    return steady if holdout is None else (steady + holdout) / 2
 
 
 def _ratio(part: float, whole: float) -> float | None:

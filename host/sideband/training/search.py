@@ -61,6 +61,11 @@ class Found:
     row_wise: dict[str, float] | None = None
     cost: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def accuracies(self) -> list[float]:
+        """The candidate's, in each inner fold, if it was tried in them all."""
+        return next((t.accuracies for t in self.trials if t.candidate == self.candidate), [])
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=np.ndarray.tolist)
 
@@ -81,7 +86,9 @@ class Found:
         return cls(**found)
 
 
-def search(task: Task) -> Found:
+def search(corpus: Corpus, recipe: Recipe, *job: Any) -> Found:
+    """`job` is the rest of a Task."""
+    task = Task(corpus, recipe, *job)
     failures: Counter[str] = Counter()
     with fitting.steady():
         started = time.perf_counter()

@@ -42,4 +42,5 @@ def _settled(option: Option, signal: str, channels: int) -> Iterator[Option]:
         return
     for sensor in [*["sum"] * (channels > 1), *range(1, channels + 1)]:
         name = f"{option.name} of {'the sum' if sensor == 'sum' else f'sensor {sensor}'}"
-        yield replace(option, name=name, settings={**option.settings, "sensor": sensor})
+        settings = {**option.settings, "sensor": sensor}
+        yield replace(option, name=name, settings=settings, any_sensor=option.name)

@@ -89,13 +89,17 @@ Candidate = dict[str, Part]
 
 @dataclass(frozen=True)
 class Option:
-    """A `rival` is scored, but never becomes the model. Features may go `without` some steps."""
+    """A `rival` is scored, but never becomes the model. It may go `without` some steps.
+
+    Options that differ only in their sensor have one name for `any_sensor`.
+    """
 
     kind: str
     name: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     rival: bool = False
     without: Sequence[str] = ()
+    any_sensor: str = ""
 
     @property
     def dimensions(self) -> dict[str, Dimension]:
@@ -124,12 +128,15 @@ class Space:
 
     def grid(self) -> Iterator[Candidate]:
         """In the recipe's order, the classifier changing fastest."""
-        for features in self.slots[FEATURES]:
-            slots = {**self.slots, FEATURES: [features]}
-            slots = {slot: each for slot, each in slots.items() if slot not in features.without}
-            axes = [[part for option in each for part in option.grid()] for each in slots.values()]
-            for parts in itertools.product(*axes):
-                yield dict(zip(slots, parts, strict=True))
+        seen = set()
+        axes = ([(o, part) for o in each for part in o.grid()] for each in self.slots.values())
+        for pairs in itertools.product(*axes):
+            left_out = {slot for option, _ in pairs for slot in option.without}
+            slots = zip(self.slots, pairs, strict=True)
+            candidate = {slot: part for slot, (_, part) in slots if slot not in left_out}
+            if repr(candidate) not in seen:
+                seen.add(repr(candidate))
+                yield candidate
 
     def draw(self, choose: Chooser) -> Candidate:
         candidate: Candidate = {}
@@ -142,7 +149,7 @@ class Space:
                 drawn = {key: _draw(choose, f"{slot}.{at}.{key}", d) for key, d in dimensions}
                 candidate[slot] = Part(option.kind, {**option.settings, **drawn})
                 left_out += option.without
-        return candidate
+        return {slot: part for slot, part in candidate.items() if slot not in left_out}
 
     def split(self, slots: Sequence[str]) -> dict[str, "Space"]:
         """A named space for each combination of the options of these slots."""

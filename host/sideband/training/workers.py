@@ -1,9 +1,10 @@
 """Where the work runs: on this machine's cores, or on a Dask cluster."""
 
+import queue
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,6 +15,9 @@ from sideband.errors import InputError
 T = TypeVar("T")
 
 CONNECT_TIMEOUT_S = 10
+# Time enough for a cluster to replace its last worker.
+NO_WORKERS_S = 60
+_LOOK_EVERY_S = 1
 
 
 @dataclass(frozen=True)
@@ -28,19 +32,26 @@ class Workers:
             raise InputError(f"jobs must be 1 or more, not {self.jobs}")
 
     def run(
-        self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]
+        self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]], *shared: Any
     ) -> Iterator[tuple[int, T]]:
-        """Each call's position and result, as soon as it is ready."""
+        """Each call's position and result, as soon as it is ready.
+
+        The `shared` arguments come first in every call, and go to a cluster only once.
+        """
         if not calls:
             return
         with ExitStack() as stack:
             if self.scheduler:
-                results = stack.enter_context(_on_cluster(self.scheduler, function, calls))
+                results = stack.enter_context(_on_cluster(self.scheduler, function, calls, shared))
             else:
                 jobs = 1 if len(calls) == 1 else self.jobs or -1
                 parallel = joblib.Parallel(jobs, return_as="generator_unordered")
-                tasks = (joblib.delayed(_numbered)(function, *call) for call in enumerate(calls))
-                results = parallel(tasks)
+                # joblib replaces a worker, between two tasks, once it has grown by 300 MB since its
+                # first. Importing the classifiers after measuring does that, and nothing is lost.
+                stack.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+                task = joblib.delayed(_numbered)
+                results = parallel(task(function, *call, *shared) for call in enumerate(calls))
                 stack.callback(_abandon, results)
             try:
                 yield from results
@@ -51,8 +62,14 @@ class Workers:
                 ) from None
 
 
-def _numbered(function: Callable[..., T], at: int, arguments: tuple[Any, ...]) -> tuple[int, T]:
-    return at, function(*arguments)
+def _numbered(
+    function: Callable[..., T], at: int, arguments: tuple[Any, ...], *shared: Any
+) -> tuple[int, T]:
+    return at, function(*shared, *arguments)
+
+
+def _itself(value: T) -> T:
+    return value
 
 
 def _abandon(results: Any) -> None:
@@ -62,7 +79,10 @@ def _abandon(results: Any) -> None:
 
 @contextmanager
 def _on_cluster(
-    address: str, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]
+    address: str,
+    function: Callable[..., T],
+    calls: Sequence[tuple[Any, ...]],
+    shared: Sequence[Any],
 ) -> Iterator[Iterator[tuple[int, T]]]:
     try:
         import distributed
@@ -77,17 +97,38 @@ def _on_cluster(
             client.wait_for_workers(1, timeout=CONNECT_TIMEOUT_S)
         except TimeoutError:
             raise InputError(f"the scheduler at {address} has no workers: start some") from None
-        # Each task carries its data: scattered data would be lost with the worker that held it.
+        # As a task, data stays with the scheduler too. Scattered, it would die with its workers.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            kept = [client.submit(_itself, value, pure=False) for value in shared]
+        done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         futures = [
-            client.submit(_numbered, function, *call, pure=False) for call in enumerate(calls)
+            client.submit(_numbered, function, *c, *kept, pure=False) for c in enumerate(calls)
         ]
+        for future in futures:
+            future.add_done_callback(done.put)
         try:
-            yield (
-                future.result() for future in distributed.as_completed(futures, loop=client.loop)
-            )
+            yield (_next_result(client, done, address) for _ in futures)
         except distributed.KilledWorker:
             raise InputError("a search killed several workers: give them more memory") from None
         except CancelledError:
             raise InputError(
                 f"the scheduler at {address} was lost: start it, and run the study again to resume"
             ) from None
+
+
+def _next_result(client: Any, done: "queue.SimpleQueue[Any]", address: str) -> Any:
+    while True:
+        with suppress(queue.Empty):
+            future = done.get(timeout=_LOOK_EVERY_S)
+            break
+        try:
+            client.wait_for_workers(1, timeout=NO_WORKERS_S)
+        except TimeoutError:
+            raise InputError(
+                f"the scheduler at {address} has had no worker for {NO_WORKERS_S} s: start some, "
+                "and run the study again to resume"
+            ) from None
+        except OSError:
+            raise CancelledError from None
+    return future.result()
