@@ -3,11 +3,10 @@
 #include "alarm.h"
 #include "baseline_learning.h"
 #include "pins.h"
+#include "protocol.h"
 #include "system.h"
 #include "window.h"
 
-/* The relay bears a pause this long, so that a capture by the host does not trip a plant. */
-#define PAUSE_MS 10000
 #define LONG_PRESS_MS 3000
 #define SLOT_MS 100
 #define SLOTS 20
@@ -30,12 +29,12 @@ static uint32_t pressed_ms = LONG_PRESS_MS + SYSTEM_TICK_MS;
 static bool lit, energised;
 
 void panel_note_block(void) {
-    block_fresh_ms = PAUSE_MS;
+    block_fresh_ms = PROTOCOL_RELAY_PAUSE_MS;
 }
 
 void panel_note_window(void) {
     /* A pause drops the window under way, so the next verdict can be two windows off. */
-    window_fresh_ms = 2 * window_ms() + PAUSE_MS;
+    window_fresh_ms = 2 * window_ms() + PROTOCOL_RELAY_PAUSE_MS;
 }
 
 static bool measuring(void) {

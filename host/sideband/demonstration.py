@@ -17,6 +17,7 @@ from sideband.device.export import Export, export
 from sideband.device.readout import describe
 from sideband.device.sources import default_analysis
 from sideband.device.verify import Verification, verify
+from sideband.device.virtual.process import require_emulator
 from sideband.device.virtual_port import play, virtual_port
 from sideband.errors import InputError
 from sideband.model import Model
@@ -47,6 +48,7 @@ def demo(
     """Run it in `out`. If that holds anything, in a new folder inside it."""
     if motors < 2 * len(LABELS):
         raise InputError(f"{motors} motors are too few: give two of each of {len(LABELS)} classes")
+    require_emulator()
     folder = _unused(Path(out))
     scenarios = [
         random_scenario(seed, LABELS[seed % len(LABELS)]) for seed in range(motors + UNSEEN_MOTORS)

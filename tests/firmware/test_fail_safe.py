@@ -11,6 +11,7 @@ from probe_analysis import CUES, Probe
 from sideband.analysis import Status
 from sideband.device.boards import BOARDS, RELAY_PIN
 from sideband.device.client import Board
+from sideband.device.collect import record
 from sideband.device.protocol import EventKind, Restart
 
 
@@ -113,6 +114,20 @@ def test_the_relay_bears_a_capture_but_not_a_long_stream(start):
     list(itertools.islice(stream, 55))
     assert not relay(virtual)
     assert board.health().state == Status.UNKNOWN
+
+
+def test_short_pauses_that_leave_no_whole_window_drop_the_relay_and_are_foretold(start, caplog):
+    virtual, board = start(feed=cue())
+    virtual.advance(3)
+    record(board)
+    assert relay(virtual) and not caplog.text
+    for _ in range(7):
+        virtual.advance(0.1)
+        board.capture()
+    assert not relay(virtual)
+    virtual.advance(3)
+    record(board, 10.2)
+    assert "relay may drop" in caplog.text
 
 
 @pytest.mark.parametrize(

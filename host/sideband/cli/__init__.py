@@ -10,35 +10,29 @@ import click
 from sideband import progress
 from sideband.errors import SidebandError
 
-# Each is the module of that name here, and its `command`.
-COMMANDS: list[str] = [
-    "demo",
-    "export",
-    "diagnose",
-    "verify",
-    "train",
-    "evaluate",
-    "study",
-    "recipe",
-    "predict",
-    "collect",
-    "flash",
-    "configure",
-    "doctor",
-    "calibrate",
-    "learn",
-    "monitor",
-    "simulate",
-    "inspect",
-]
+# Each is the module of that name here, and its `command`. The help lists them so.
+JOBS = {
+    "Start here": ["demo", "inspect", "diagnose"],
+    "Train a model": ["simulate", "collect", "train", "evaluate", "predict", "study", "recipe"],
+    "Put it on a board": ["export", "flash", "verify"],
+    "Watch a motor": ["configure", "calibrate", "doctor", "learn", "monitor"],
+}
+COMMANDS = [name for names in JOBS.values() for name in names]
+
+
+def _command(name: str) -> click.Command:
+    return import_module(f"sideband.cli.{name}").command
 
 
 class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
-
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"sideband.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, names in JOBS.items():
+            rows = [(f"{name:<9}", _command(name).get_short_help_str(200)) for name in names]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -58,7 +52,11 @@ def _message(error: BaseException) -> str:
     return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[click.Command(name) for name in COMMANDS],  # names for click to suggest
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="sideband")
 def main() -> None:
     """Listen to a three-phase motor's currents, and say what is wrong with it."""

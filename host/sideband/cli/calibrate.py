@@ -1,19 +1,17 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sideband.cli.common import json_option, port_options, print_json, print_table
+from sideband.cli.reading import reading_options
 from sideband.errors import InputError
 
 if TYPE_CHECKING:
     from sideband.device.calibrate import Calibrated, Channel
-    from sideband.device.client import Board
-    from sideband.device.virtual import VirtualBoard
 
 Amps = tuple[float, ...]
 
@@ -56,19 +54,6 @@ def _guided() -> Iterator[Amps]:
         yield amps
 
 
-def _played(steps: Iterable[Amps], board: "Board", emulator: "VirtualBoard") -> Iterator[Amps]:
-    """With no feed, the virtual board is given each current, as DC."""
-    import numpy as np
-
-    from sideband.device.virtual_port import play
-    from sideband.recordings import Recording
-    from sideband.sampling import RATE_HZ
-
-    for amps in steps:
-        play(board, emulator, Recording(np.outer(amps, np.ones(16)), RATE_HZ))
-        yield amps
-
-
 @click.command()
 @port_options
 @click.option(
@@ -80,15 +65,10 @@ def _played(steps: Iterable[Amps], board: "Board", emulator: "VirtualBoard") -> 
 )
 @click.option("--sweep", type=float, metavar="A", help="Step DC from -A to A and back, in tenths.")
 @click.option("--dry-run", is_flag=True, help="Measure and report, but save nothing.")
+@reading_options
 @json_option
 def command(
-    port: str | None,
-    board: str | None,
-    feed: str | None,
-    amps: tuple[Amps, ...],
-    sweep: float | None,
-    dry_run: bool,
-    as_json: bool,
+    amps: tuple[Amps, ...], sweep: float | None, dry_run: bool, as_json: bool, **port: Any
 ) -> None:
     """Set the sensors' zeros and gains, and report their errors.
 
@@ -96,23 +76,16 @@ def command(
     for known currents.
     """
     from sideband.device import calibrate
-    from sideband.device.connect import connect, is_virtual
+    from sideband.device.connect import is_virtual
 
     given = [*amps, *((each,) for each in ([] if sweep is None else calibrate.sweep(sweep)))]
     steps: Iterable[Amps] = given or [(0.0,)]
-    with ExitStack() as stack:
-        if is_virtual(port, feed) and feed is None:
-            from sideband.device.virtual_port import virtual_port
-
-            opened, emulator = stack.enter_context(virtual_port(board, idle=True))
-            steps = _played(steps, opened, emulator)
-        else:
-            opened = stack.enter_context(connect(port, board, feed))
-            if len(given) > 1:
-                steps = _announced(given)
-            elif not given and sys.stdin.isatty():
-                steps = _guided()
-        result = calibrate.calibrate(opened, iter(steps), save=not dry_run)
+    if port["feed"] or not is_virtual(port["port"]):  # then a person sets each current
+        if len(given) > 1:
+            steps = _announced(given)
+        elif not given and sys.stdin.isatty():
+            steps = _guided()
+    result = calibrate.calibrate(amps=iter(steps), save=not dry_run, **port)
     if as_json:
         print_json(asdict(result))
     else:

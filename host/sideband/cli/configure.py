@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,52 +27,18 @@ _RECENT_EVENTS = 5
 @click.option("--clear-alarm", is_flag=True, help="Acknowledge an alarm, as the button does.")
 @click.option("--log", "whole_log", is_flag=True, help="Show every event, not only the latest.")
 @json_option
-def command(
-    port: str | None,
-    board: str | None,
-    feed: str | None,
-    whole_log: bool,
-    as_json: bool,
-    **changes: Any,
-) -> None:
+def command(whole_log: bool, as_json: bool, **options: Any) -> None:
     """Show or change what a board remembers.
 
     What is not given stays as it is. Settings outlast a power cut and new firmware.
     """
     from sideband.device.configure import configure
-    from sideband.device.connect import connect
 
-    with connect(port, board=board, feed=feed, idle=feed is None) as opened:
-        result = configure(opened, **changes)
+    result = configure(**options)
     if as_json:
-        print_json(_as_dict(result))
+        print_json(result.to_dict())
     else:
         _print(result, None if whole_log else _RECENT_EVENTS)
-
-
-def _as_dict(result: "Configuration") -> dict[str, Any]:
-    from sideband.device.configure import describe_event, problems
-
-    def named(record: Any) -> dict[str, Any]:
-        items = asdict(record).items()
-        return {key: item.name.lower() if hasattr(item, "name") else item for key, item in items}
-
-    settings, identity = result.settings, result.identity
-    return {
-        "changed": result.changed,
-        "name": settings.name,
-        "nameplate": asdict(settings.nameplate),
-        **asdict(settings.calibration),
-        "channels": settings.channels,
-        "board": identity.board,
-        "serial_number": identity.serial_number,
-        "firmware_version": identity.firmware_version,
-        "analysis": identity.analysis_name,
-        "baseline": result.baseline.state.name.lower(),
-        "health": named(result.health),
-        "problems": problems(result.health),
-        "events": [named(event) | {"text": describe_event(event)} for event in result.events],
-    }
 
 
 def _print(result: "Configuration", most_events: int | None) -> None:

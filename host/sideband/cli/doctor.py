@@ -1,10 +1,10 @@
 import sys
-from dataclasses import asdict
 from typing import Any
 
 import click
 
 from sideband.cli.common import CHECK_FAILED, json_option, port_options, print_json
+from sideband.cli.reading import reading_options
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 _NAME_WIDTH, _STATE_WIDTH = 16, 9
@@ -12,9 +12,10 @@ _NAME_WIDTH, _STATE_WIDTH = 16, 9
 
 @click.command()
 @port_options
+@reading_options
 @json_option
 def command(as_json: bool, **port: Any) -> None:
-    """Check a board's link, clock, sensors and wiring, and say what to fix.
+    """Check a board, its sensors and wiring, and say what to fix.
 
     The wiring is checked only while the motor runs.
     """
@@ -24,15 +25,7 @@ def command(as_json: bool, **port: Any) -> None:
     result = doctor(**port)
     identity = result.identity
     if as_json:
-        print_json(
-            {
-                "passed": result.passed,
-                "board": identity.board,
-                "serial_number": identity.serial_number,
-                "source": result.source,
-                "checks": [asdict(check) for check in result.checks],
-            }
-        )
+        print_json(result.to_dict())
     else:
         click.echo(f"{identity.board} {identity.serial_number}, with {identity.analysis_name}\n")
         for check in result.checks:

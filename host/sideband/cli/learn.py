@@ -12,6 +12,7 @@ from sideband.cli.common import (
     print_json,
     print_table,
 )
+from sideband.cli.reading import reading_options
 
 if TYPE_CHECKING:
     from sideband.device.baseline import Baseline
@@ -23,14 +24,15 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Learn even a motor that is in watch or alarm.")
 @click.option("--forget", is_flag=True, help="Drop the baseline instead.")
 @click.option("--status", is_flag=True, help="Only show the baseline.")
+@reading_options
 @json_option
 def command(
     minutes: float | None, force: bool, forget: bool, status: bool, as_json: bool, **port: Any
 ) -> None:
-    """Have a board learn its healthy motor, at the load that it carries now.
+    """Have a board learn its healthy motor.
 
-    It takes 90 s of steady running. Run it again at each other load. From then on the board
-    reports drift from this baseline.
+    It takes 90 s of steady running, at the load that the motor carries now. Run it again at each
+    other load. From then on the board reports drift from this baseline.
     """
     from sideband.device import learn
     from sideband.device.protocol import Learning
@@ -40,7 +42,7 @@ def command(
     try:
         if forget or status:
             action = learn.forget_baseline if forget else learn.baseline_status
-            baseline = action(**port, idle=port["feed"] is None)
+            baseline = action(**port)
         else:
             baseline = learn.learn(force=force, minutes=minutes, **port)
     except learn.NotLearnedError as error:

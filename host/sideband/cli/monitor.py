@@ -58,7 +58,7 @@ def _line(message: dict[str, Any]) -> str:
 @reading_options
 @json_option
 def command(as_json: bool, **options: Any) -> None:
-    """Follow boards, and store, show and publish how their motors are."""
+    """Follow boards: print, store, show and publish their readings."""
     from sideband.monitoring import monitor
 
     limit = None if options["count"] else MAX_JSON_MESSAGES

@@ -1,7 +1,8 @@
 """Zeros and gains from known currents, and the sensors' errors on the way."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +10,13 @@ import numpy as np
 
 from sideband.device.baseline import read_baseline
 from sideband.device.client import Board
-from sideband.device.connect import connect
+from sideband.device.connect import check_reading, connect, is_virtual
 from sideband.device.inputs import NAMES, Inputs, can_be_zero, preset_zeros
 from sideband.device.settings import Settings
 from sideband.errors import InputError
 from sideband.features.condition import STOPPED_COUNTS
-from sideband.sampling import Calibration
+from sideband.recordings import Recording
+from sideband.sampling import RATE_HZ, Calibration
 
 Known = float | Sequence[float]  # amperes through every sensor, or through each
 
@@ -23,6 +25,7 @@ _MIN_COUNTS = 30  # of the largest step, for a gain to 1 %
 _UNSTEADY = 0.02  # of a step's own size
 _NONLINEAR = 0.03  # of the largest step
 _SWEEP_STEPS = 10
+_DC = np.ones(16)
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,14 @@ def calibrate(
 
     For several currents, give a generator that sets the source and then yields its amperes.
     Nothing is saved unless every step is sound. `port` and `connection` are `connect`'s.
+    With no feed, the virtual board is given each current, as DC.
     """
-    with connect(port, **connection) as board:
+    with _with_source(port, connection) as (board, set_source):
         old, board_id = board.settings(), board.identity.board
-        given = amps if isinstance(amps, Iterator) else [amps]
-        measured = [_measure(board, old, known) for known in given]
+        measured = []
+        for known in amps if isinstance(amps, Iterator) else [amps]:
+            set_source(each := _checked(known, old))
+            measured.append(_measure(board, old, each))
         if not measured:
             raise InputError("there is nothing to calibrate against: give 0, or a known current")
         channels = tuple(
@@ -97,13 +103,33 @@ def calibrate(
         return Calibrated(channels, board.source, save, read_baseline(board).stale)
 
 
-def _measure(board: Board, settings: Settings, known: Known) -> list[Step]:
+@contextmanager
+def _with_source(
+    port: str | Board | None, connection: dict[str, Any]
+) -> Iterator[tuple[Board, Callable[[np.ndarray], None]]]:
+    """A board, and what passes a current through its sensors, if a person does not."""
+    if connection.get("feed") is not None or not is_virtual(port):
+        with connect(port, **connection) as board:
+            yield board, lambda _: None
+        return
+    from sideband.device.virtual_port import play, virtual_port
+
+    check_reading(None, connection.get("reading"))
+    with virtual_port(connection.get("board"), idle=True) as (board, emulator):
+        yield board, lambda amps: play(board, emulator, Recording(np.outer(amps, _DC), RATE_HZ))
+
+
+def _checked(known: Known, settings: Settings) -> np.ndarray:
     amps = np.atleast_1d(np.asarray(known, float))
     if amps.shape not in ((1,), (settings.channels,)) or not np.isfinite(amps).all():
         raise InputError(
             f"{known} is not a known current: give one number of amperes, with a decimal point"
             + ", or one for each of the three sensors" * (settings.channels > 1)
         )
+    return amps
+
+
+def _measure(board: Board, settings: Settings, amps: np.ndarray) -> list[Step]:
     inputs = Inputs.of(board.capture(), settings.setup)
     if inputs.clipped:
         raise InputError(

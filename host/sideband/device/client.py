@@ -64,9 +64,10 @@ class Reading:
 class Board:
     """Open a serial port or a pyserial URL. Every call returns or raises DeviceError in time."""
 
-    def __init__(self, port: str, timeout_s: float = TIMEOUT_S) -> None:
-        self.port = port
+    def __init__(self, port: str, timeout_s: float = TIMEOUT_S, name: str = "") -> None:
+        self.port = name or port  # as messages call it
         self.link = Link(port, timeout_s)
+        self.link.name = self.port
         self._watching = True
         try:
             self.identity = self._identify()

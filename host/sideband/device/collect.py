@@ -1,5 +1,6 @@
 """Labelled recordings from a board, onto the end of a data set."""
 
+import logging
 import math
 import os
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 from sideband import progress
 from sideband.device.client import Board
 from sideband.device.connect import connect
+from sideband.device.protocol import RELAY_PAUSE_MS
 from sideband.device.settings import Settings
 from sideband.errors import DeviceError, InputError
 from sideband.features.condition import Condition
@@ -37,6 +39,20 @@ class Collected:
 def record(board: Board, seconds: float = CAPTURE_SECONDS) -> Recording:
     """The board's currents, in amperes, with no gap."""
     _check_seconds(seconds)
+    _warn_of_relay(board, seconds)
+    return _record(board, seconds)
+
+
+def _warn_of_relay(board: Board, seconds: float) -> None:
+    if 1000 * seconds > RELAY_PAUSE_MS and board.health().relay:
+        logging.getLogger(__name__).warning(
+            "The board does not watch while it records, so after %g s its relay may drop, until "
+            "the next verdict. If that trips anything, press Ctrl-C now.",
+            RELAY_PAUSE_MS / 1000,
+        )
+
+
+def _record(board: Board, seconds: float) -> Recording:
     settings, frames = board.settings(), round(seconds * RATE_HZ)
     if frames <= CAPTURE_FRAMES:
         return _recording(board, settings, [board.capture()[:frames]])
@@ -109,8 +125,9 @@ def collect(
         plate = board.settings().nameplate.updated(nameplate or Nameplate())
         columns = {"motor": motor, "load": load, "run": run, **plate.given}
         columns = {name: value for name, value in columns.items() if value is not None}
+        _warn_of_relay(board, count * seconds)
         for _ in progress.track(range(count), "Collecting") if count > 1 else [0]:
-            recording = record(board, seconds)
+            recording = _record(board, seconds)
             try:
                 file = append_recording(dataset, recording, label, **columns)
             except (InputError, OSError) as error:

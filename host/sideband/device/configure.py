@@ -1,6 +1,7 @@
 """Reads and changes what a board remembers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from sideband.analysis import Status
 from sideband.device.baseline import Baseline, read_baseline
@@ -45,6 +46,29 @@ class Configuration:
     changed: bool
     baseline: Baseline
 
+    def to_dict(self) -> dict[str, Any]:
+        settings, identity = self.settings, self.identity
+        return {
+            "changed": self.changed,
+            "name": settings.name,
+            "nameplate": asdict(settings.nameplate),
+            **asdict(settings.calibration),
+            "channels": settings.channels,
+            "board": identity.board,
+            "serial_number": identity.serial_number,
+            "firmware_version": identity.firmware_version,
+            "analysis": identity.analysis_name,
+            "baseline": self.baseline.state.name.lower(),
+            "health": _named(self.health),
+            "problems": problems(self.health),
+            "events": [_named(event) | {"text": describe_event(event)} for event in self.events],
+        }
+
+
+def _named(record: Health | Event) -> dict[str, Any]:
+    items = asdict(record).items()
+    return {key: item.name.lower() if hasattr(item, "name") else item for key, item in items}
+
 
 def configure(
     port: Board | str | None = None,
@@ -56,12 +80,13 @@ def configure(
     amps_per_count: float | None = None,
     channels: int | None = None,
     clear_alarm: bool = False,
+    **connection: Any,
 ) -> Configuration:
-    """Change what is given and keep the rest. `port` is an open board, a port, or None to search.
+    """Change what is given and keep the rest. `port` and `connection` are `connect`'s.
 
     `sensor` sets gains and zeros to a preset; `amps_per_count` then sets the gains alone.
     """
-    with connect(port, idle=True) as board:
+    with connect(port, idle=True, **connection) as board:
         old = board.settings()
         calibration = old.calibration
         if sensor is not None:

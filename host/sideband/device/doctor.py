@@ -1,7 +1,7 @@
 """Checks a board, its link, its sensors and their wiring, and says what to fix."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,15 @@ class Examination:
     @property
     def passed(self) -> bool:
         return all(check.state != FAILED for check in self.checks)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "board": self.identity.board,
+            "serial_number": self.identity.serial_number,
+            "source": self.source,
+            "checks": [asdict(check) for check in self.checks],
+        }
 
 
 def doctor(port: str | Board | None = None, **connection: Any) -> Examination:

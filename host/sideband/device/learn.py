@@ -108,12 +108,12 @@ def _why_not(board: Board, baseline: Baseline, last: Reading | None) -> str:
 
 def baseline_status(port: str | Board | None = None, **connection: Any) -> Baseline:
     """What a board has learned. Nothing changes."""
-    with connect(port, **connection) as board:
+    with connect(port, idle=True, **connection) as board:
         return read_baseline(board)
 
 
 def forget_baseline(port: str | Board | None = None, **connection: Any) -> Baseline:
     """Drop every load, and end any learning. The rules go on without a baseline."""
-    with connect(port, **connection) as board:
+    with connect(port, idle=True, **connection) as board:
         board.ask(protocol.ForgetBaseline(), protocol.Done)
         return read_baseline(board)

@@ -25,6 +25,7 @@ NAME_BYTES = 64
 MAX_LOADS = 12  # of a baseline
 LEARN_WINDOWS = 3  # steady ones in a row, for each load
 LEARN_PATIENCE_WINDOWS = 10  # in which they must come
+RELAY_PAUSE_MS = 10_000  # the relay bears this, so that a capture does not trip a plant
 MAX_LEARN_S = 7 * 24 * 3600
 PACKED_BLOCK_BYTES = BLOCK_FRAMES * CHANNELS * 3 // 2
 

@@ -4,8 +4,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,12 @@ from sideband.analysis import Analysis
 from sideband.device.boards import DEFAULT_BOARD, board_type
 from sideband.device.build import build_image
 from sideband.device.client import Board
+from sideband.device.connect import SIMULATED, VIRTUAL
 from sideband.device.protocol import BaselineState, GetBaseline
 from sideband.device.virtual import VirtualBoard
 from sideband.device.virtual.feeds import Feed
-from sideband.errors import InputError
+from sideband.device.virtual.process import EmulatorProcess
+from sideband.errors import DeviceError, InputError
 from sideband.folders import state_folder
 from sideband.recordings import Recording, read_recording
 from sideband.sampling import Calibration
@@ -24,8 +26,6 @@ from sideband.simulator import Scenario, Sensor, random_scenario
 
 if TYPE_CHECKING:
     from sideband.model import Model
-
-_SIMULATED = "simulated:"
 
 
 def _home(board_id: str) -> Path:
@@ -50,9 +50,9 @@ def _flashed(board_id: str) -> Analysis | None:
 def open_feed(feed: "str | Path | Feed", **reading: Any) -> Feed:
     """A file, or `simulated:CLASS[:SEED]`. With neither, a simulated healthy motor."""
     if feed is None:
-        feed = f"{_SIMULATED}healthy"
-    if isinstance(feed, str) and feed.startswith(_SIMULATED):
-        label, _, seed = feed.removeprefix(_SIMULATED).partition(":")
+        feed = f"{SIMULATED}healthy"
+    if isinstance(feed, str) and feed.startswith(SIMULATED):
+        label, _, seed = feed.removeprefix(SIMULATED).partition(":")
         if seed and not seed.isdecimal():
             raise InputError(f"the seed in {feed} must be a whole number")
         return random_scenario(int(seed or 0), label, severity="moderate")
@@ -79,6 +79,52 @@ def _suited_to(feed: Feed, board: Board) -> dict[str, Any]:
     return {}
 
 
+@contextmanager
+def _lent(board: Board, lent: dict[str, Any]) -> Iterator[None]:
+    """Change settings for a while. They stay if a baseline was learned with them."""
+    own = board.settings()
+    try:
+        if lent:
+            board.save_settings(replace(own, **lent))
+        yield
+    finally:
+        with suppress(DeviceError):  # the emulator will say why it stopped
+            if lent and not _has_learned(board):
+                now = board.settings()
+                back = {key: getattr(own, key) for key in lent if getattr(now, key) == lent[key]}
+                board.save_settings(replace(now, **back))
+
+
+def _memory(board: Board) -> object:
+    """What a command may have changed on purpose."""
+    return board.settings(), board.ask_paged(GetBaseline())[1]
+
+
+@dataclass
+class _Flash:
+    file: Path
+    changed: bool | None = None  # None unless the board was left in order
+
+
+@contextmanager
+def _own_flash(kept: Path | None) -> Iterator[_Flash]:
+    """Commands may run side by side, so each has its own copy of the flash."""
+
+    def read() -> bytes:
+        return kept.read_bytes() if kept and kept.exists() else b""
+
+    with tempfile.TemporaryDirectory() as scratch:
+        flash = _Flash(Path(scratch, "flash.bin"))
+        flash.file.write_bytes(copied := read())
+        try:
+            yield flash
+        finally:
+            # One that only looked, as a monitor does, must not undo what another saved meanwhile.
+            if kept and flash.changed is not None and (flash.changed or read() == copied):
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(flash.file, kept.with_suffix(f".{os.getpid()}")).replace(kept)
+
+
 def play(board: Board, emulator: VirtualBoard, feed: Feed, sensor: Sensor | None = None) -> None:
     """Change the feed. The next capture, stream or live window begins with its first sample."""
     emulator.set_feed(feed, sensor)
@@ -100,32 +146,20 @@ def virtual_port(
     With `idle`, no current flows.
     """
     board_id = board_id or DEFAULT_BOARD
-    source = [] if idle else open_feed(feed, **reading or {})
     kept = _home(board_id) / "flash.bin" if analysis is None else None
-    image = build_image(board_id, analysis or _flashed(board_id))
-    # Commands may run side by side, so each has its own copy of the flash.
-    with tempfile.TemporaryDirectory() as scratch:
-        flash = Path(scratch, "flash.bin")
-        if kept and kept.exists():
-            shutil.copyfile(kept, flash)
+    with _own_flash(kept) as flash, closing(EmulatorProcess("board")) as process:
+        source = [] if idle else open_feed(feed, **reading or {})
+        image = build_image(board_id, analysis or _flashed(board_id))
+        options: dict[str, Any] = {"flash_file": flash.file, "realtime": realtime}
         with (
-            VirtualBoard(image.elf, board_id, flash_file=flash, realtime=realtime) as emulator,
-            Board(emulator.url) as client,
+            VirtualBoard(image.elf, board_id, process=process, **options) as emulator,
+            Board(emulator.url, name=VIRTUAL) as client,
         ):
-            settings = client.settings()
-            if lent := _suited_to(source, client):
-                client.save_settings(replace(settings, **lent))
-            play(client, emulator, source, _sensor_for(settings.calibration))
-            yield client, emulator
-            now = client.settings()
-            back = {key: getattr(settings, key) for key in lent if getattr(now, key) == lent[key]}
-            if back and not _has_learned(client):  # a baseline needs the settings it was made with
-                client.save_settings(replace(now, **back))
-        if kept:
-            _keep(flash, kept)
-
-
-def _keep(flash: Path, kept: Path) -> None:
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    staged = shutil.copyfile(flash, kept.with_suffix(f".{os.getpid()}"))
-    staged.replace(kept)
+            before = _memory(client)
+            try:
+                with _lent(client, _suited_to(source, client)):
+                    play(client, emulator, source, _sensor_for(client.settings().calibration))
+                    yield client, emulator
+            finally:
+                with suppress(DeviceError):
+                    flash.changed = _memory(client) != before

@@ -51,7 +51,7 @@ class VirtualBoard:
     If the firmware does what silicon would not forgive, the port closes, and every method raises
     the reason, as does leaving the `with` block. `seed` decides the noise and the serial number.
     The link is USB on a board that has it. With `take_faults`, a crash of the core goes to the
-    firmware's HardFault handler instead.
+    firmware's HardFault handler instead. A `process` that was started early loads meanwhile.
     """
 
     def __init__(
@@ -67,6 +67,7 @@ class VirtualBoard:
         realtime: bool = False,
         link: Literal["uart", "usb"] | None = None,
         take_faults: bool = False,
+        process: EmulatorProcess | None = None,
     ) -> None:
         board = board_type(board_id)
         if link == "usb" and not board.native_usb:
@@ -81,7 +82,7 @@ class VirtualBoard:
         options = Options(
             content, board_id, flash, unique_id, seed, crystal, realtime, usb, take_faults
         )
-        self._process = EmulatorProcess("board")
+        self._process = process or EmulatorProcess("board")
         self.usb = UsbCable(self._process.ask)
         try:
             self.url: str = self._ask("start", options, self._prepare(feed))

@@ -104,10 +104,15 @@ def _playable(source: Source) -> "Loop | Scenario":
         return Loop(*[source.T.astype(np.uint16)] * 2)
     if not isinstance(source, Recording):
         return source
+    if source.unit != "A":
+        raise InputError(
+            f"{source.name} is in {source.unit}, and the virtual board is fed amperes: "
+            f"give --scale, the amperes for each {source.unit}"
+        )
     if len(source.samples) not in (1, CHANNELS):
         raise InputError(
             f"{source.name} has {len(source.samples)} channels, and the virtual board is fed "
-            "one or three phases: choose them"
+            "one or three phases: choose them with --channels"
         )
     recording = resample(source, RATE_HZ)
     steady = _steadied(recording)

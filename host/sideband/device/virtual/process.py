@@ -19,12 +19,16 @@ def _end(child: subprocess.Popen[bytes]) -> None:
         child.communicate()
 
 
+def require_emulator() -> None:
+    if not (find_spec("unicorn") and find_spec("capstone")):
+        raise DeviceError("the emulator is not installed: pip install 'sideband[virtual]'")
+
+
 class EmulatorProcess:
     """Runs a module of the `emulator` package, which ends when its standard input closes."""
 
     def __init__(self, module: str) -> None:
-        if not (find_spec("unicorn") and find_spec("capstone")):
-            raise DeviceError("the emulator is not installed: pip install 'sideband[virtual]'")
+        require_emulator()
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.emulator.{module}"],
             stdin=subprocess.PIPE,
