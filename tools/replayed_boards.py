@@ -57,6 +57,7 @@ class ReplayedBoard:
     plugged: bool = True
     boot: int = 1
     windows: int = 0
+    overruns: int = 0
     fetched: int = 0
     asked_after: int | None = None  # the last window that the host says it has
     events: list[Event] = field(default_factory=list)
@@ -91,7 +92,7 @@ class ReplayedBoard:
                 return self._identity()
             case protocol.GetHealth():
                 first = Mode.WATCH, Status.OK, True, True, Restart.POWER_ON, StoreState.OK
-                counts = self.boot, 0, self.uptime_s, self.windows, 0, 0, 1000
+                counts = self.boot, 0, self.uptime_s, self.windows, self.overruns, 0, 1000
                 return [protocol.Health(*first, *counts, 3.3)]
             case protocol.GetSettings():
                 settings = Settings(self.name, Calibration.preset(), self.playing.nameplate, 3)
@@ -118,7 +119,8 @@ class ReplayedBoard:
         state = seen.status if self.state is None else self.state
         verdict = seen.status, seen.reason, seen.label, seen.confidence, seen.supply_hz
         head = window, self.boot, self.uptime_s, *verdict, seen.rms_amps, state
-        return [protocol.Reading(*head, 0, 0, 0, len(values)), protocol.Page(window, 0, values)]
+        costs = 0, 0, self.overruns
+        return [protocol.Reading(*head, *costs, len(values)), protocol.Page(window, 0, values)]
 
 
 @dataclass(eq=False)

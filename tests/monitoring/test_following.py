@@ -122,6 +122,15 @@ def test_a_restart_is_reported_with_its_cause_and_loses_no_window(rack, watch, b
     assert "watchdog" in watched.of("event")[-1]["text"]
 
 
+def test_samples_lost_between_verdicts_are_told_once_for_each_spell(rack, watch, board):
+    board.overruns = 5  # before the monitor's time
+    watched, told = watch(rack(board).urls), []
+    for board.overruns in (5, 6, 7, 7, 8):
+        watched.window(board)
+        told.append(sum(each["event"] == "overrun" for each in watched.of("event")))
+    assert told == [0, 1, 1, 1, 2]
+
+
 def test_a_board_is_found_again_on_another_port(rack, watch, board, broken, attached):
     neighbour = ReplayedBoard(2, broken, "not ours", window_s=60)
     sockets = rack(board, neighbour)

@@ -13,6 +13,7 @@ import monitor_fleet
 from local_broker import Subscriber, until
 from sideband import SidebandError, monitor
 from sideband.analysis import Status
+from sideband.device.protocol import EventKind
 from sideband.monitoring.broker import Broker
 
 PASSWORD = "s3/cr#t@?x"
@@ -21,6 +22,12 @@ PASSWORD = "s3/cr#t@?x"
 @pytest.fixture
 def listen(stack):
     return lambda server, **options: stack.enter_context(Subscriber(server.port, **options))
+
+
+def assert_keys_of_diagnose(payload):
+    assert {"supply_hz", "slip"} < set(payload)
+    assert set(payload["findings"]) == {"rotor", "stator", "mechanical", "bearing"}
+    assert all(each["state"] and each["reason"] for each in payload["findings"].values())
 
 
 def last_state(heard, state):
@@ -33,19 +40,21 @@ def test_readings_and_alarms_are_published(rack, watch, broker, listen, board, b
     server = broker()
     heard, board.name = listen(server, topic="sideband/#"), "a/+/#"
     watched = watch(rack(board).urls, mqtt=server.url)
+    board.log(EventKind.SETTINGS_CHANGED)
     story = [(healthy, None), (broken, None), (broken, None), (healthy, Status.STOPPED)]
     for board.playing, board.state in [*story, (healthy, None)]:
         watched.window(board)
     watched.close()
-    until(lambda: heard.payloads("status") == [{"state": "online"}, {"state": "offline"}])
+    until(lambda: [each["state"] for each in heard.payloads("status")] == ["online", "offline"])
     assert heard.payloads("reading") == watched.of("reading")
     alarms = [(a["window"], a["previous_state"], a["state"]) for a in heard.payloads("alarm")]
     assert alarms == [(2, "ok", "alarm"), (5, "alarm", "ok")]
     assert heard.payloads("state")[-1]["state"] == "stale"
+    assert heard.payloads("event")
     for topic, payload in heard.heard:
+        assert_keys_of_diagnose(payload)
         if not topic.endswith("/status"):
             assert re.fullmatch(f"sideband/{board.serial}/[a-z]+", topic)
-            assert {"supply_hz", "slip", "findings"} < set(payload)
             assert (payload["name"], payload["source"]) == ("a/+/#", "virtual")
 
 
@@ -79,7 +88,8 @@ def test_a_killed_monitor_leaves_its_will_and_a_state_that_expires(rack, broker,
             last_state(heard, "ok")
         finally:
             process.kill()
-    until(lambda: heard.payloads("status")[-1] == {"state": "offline"})
+    until(lambda: heard.payloads("status")[-1]["state"] == "offline")
+    assert_keys_of_diagnose(heard.payloads("status")[-1])
     kept = simple("sideband/+/state", hostname="127.0.0.1", port=server.port, protocol=MQTTv5)
     assert 0 < kept.properties.MessageExpiryInterval <= 2 * board.window_s + 10
 

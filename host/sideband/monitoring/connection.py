@@ -15,6 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from sideband.errors import InputError
 from sideband.monitoring import topics
 from sideband.monitoring.broker import PASSWORD_VARIABLE, USERNAME_VARIABLE, Broker
+from sideband.monitoring.motor import unjudged
 from sideband.monitoring.store import to_json
 
 KEEPALIVE_S = 20
@@ -29,6 +30,10 @@ _Refused = Callable[[str, ReasonCode], None]  # is told the first level of the t
 
 def _without_delay(_client: Client, _data: Any, link: Any) -> None:
     link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+
+
+def _status(state: str) -> str:
+    return to_json({"kind": "status", "state": state} | unjudged("a status holds no diagnosis"))
 
 
 class Connection:
@@ -49,7 +54,7 @@ class Connection:
         client.on_socket_open = _without_delay
         client.max_inflight_messages = _IN_FLIGHT
         client.username_pw_set(broker.username, broker.password)
-        client.will_set(self._status, to_json({"state": "offline"}), qos=1, retain=True)
+        client.will_set(self._status, _status("offline"), qos=1, retain=True)
         if broker.tls:
             client.tls_set_context(broker.tls)
 
@@ -91,7 +96,7 @@ class Connection:
         self.set_status("online")
 
     def set_status(self, state: str) -> None:
-        self.publish(self._status, to_json({"state": state}))
+        self.publish(self._status, _status(state))
 
     def publish(self, topic: str, payload: str, row: int | None = None, life_s: int = 0) -> None:
         """What does not come from a row of the queue is retained."""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sideband.monitoring.fleet import Fleet
 
 RETRY_S = 1.0
+_OVERRUN = "the board lost samples between two verdicts; each verdict is of an unbroken window"
 
 
 class Follower(threading.Thread):
@@ -31,7 +32,8 @@ class Follower(threading.Thread):
         self.error: SidebandError | None = None  # None while the board is open
         self._fleet = fleet
         self._left = fleet.count or math.inf
-        self._event_number = 0
+        self._event_number = self._overruns = 0
+        self._overrunning = False
 
     @property
     def _wanted(self) -> bool:
@@ -67,6 +69,7 @@ class Follower(threading.Thread):
             self._event_number = 0
             self._read_log(board, motor, health)
             after = _resume_after(motor, health)
+            self._overruns, self._overrunning = health.overruns, False
             while self._wanted:
                 if (reading := board.next_reading(after)) is None:
                     continue
@@ -92,7 +95,7 @@ class Follower(threading.Thread):
         identity = board.identity
         return Profile(
             identity.serial_number,
-            "virtual" if isinstance(self.port, Board) and identity.virtual else board.port,
+            board.port,
             board.settings().name,
             identity.board,
             identity.analysis_name,
@@ -106,6 +109,10 @@ class Follower(threading.Thread):
         counters = {name: getattr(reading, name) for name in ("boot", "uptime_s", "overruns")}
         if missed > 0:
             self._fleet.note(motor, "missed", f"{missed:,} of the board's readings went unheard")
+        # A slow model overruns after every window, which is told once.
+        if (overran := reading.overruns > self._overruns) and not self._overrunning:
+            self._fleet.note(motor, "overrun", _OVERRUN)
+        self._overruns, self._overrunning = reading.overruns, overran
         self._fleet.heard(motor, values | counters)
         self._left -= 1
 

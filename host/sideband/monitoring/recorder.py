@@ -4,7 +4,7 @@ import sqlite3
 
 from sideband.errors import InputError
 from sideband.monitoring.fleet import Fleet
-from sideband.monitoring.motor import Message
+from sideband.monitoring.motor import Message, unjudged
 from sideband.monitoring.store import Store, to_json
 from sideband.monitoring.topics import motor_topic
 
@@ -56,11 +56,11 @@ class Recorder:
             each.profile for each in self._fleet.motors() if each.profile.serial in heard
         )
         for message in filter(self._is_new, self._held):
-            text = to_json(message)
             if message["kind"] == "reading":
-                store.add_reading(message, text)
+                store.add_reading(message, text := to_json(message))
             else:
                 store.add_event(message)
+                text = to_json(message | unjudged("an event holds no diagnosis"))
             if self._publishing:
                 self._enqueue(message, text)
         store.prune()

@@ -10,7 +10,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from sideband.device.client import Board
-from sideband.device.connect import VIRTUAL, connect, is_virtual
+from sideband.device.connect import VIRTUAL, check_reading, connect, is_virtual
 from sideband.device.ports import only_port
 from sideband.errors import InputError
 from sideband.folders import state_folder
@@ -169,6 +169,7 @@ def monitor(
     if not mqtt and (mqtt is not None or mqtt_ca or mqtt_cert):
         raise InputError("--mqtt needs the broker's URL")
     broker = Broker.from_url(mqtt, mqtt_ca, mqtt_cert) if mqtt else None
+    check_reading(feed, reading)
     virtual = _virtual_options(ports, board=board, feed=feed, model=model)
     virtual |= {"reading": reading, "realtime": count is None}
     if not ports and not everything:
