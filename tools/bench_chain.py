@@ -22,12 +22,12 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from design_decimator import equiripple, meets_specification
 from sideband import ctext, simulator
 from sideband.analysis import CCode, Setup
 from sideband.compiler import lower
 from sideband.device.virtual import Rows
 from sideband.features import Peaks
-from sideband.features.decimator import equiripple, meets_specification
 from sideband.features.host_build import chip_build, setup_words
 from sideband.model import Envelope, Model
 from sideband.sampling import BLOCK_FRAMES, CHANNELS, WORKSPACE_BYTES, Calibration

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import freqz, lfilter
 
+from design_decimator import design
 from sideband.analysis import Setup
 from sideband.features.decimator import FACTORS, Decimator
 from sideband.sampling import Calibration
@@ -16,6 +17,14 @@ def test_the_band_is_flat_and_all_that_would_alias_into_it_is_70_db_down(factor)
     level_db = 20 * np.log10(np.abs(response) + 1e-12)
     assert np.abs(level_db[hz <= 4000 / factor]).max() <= 0.05
     assert level_db[hz >= 6000 / factor].max() <= -70
+
+
+@pytest.mark.parametrize("factor", FACTORS)
+def test_the_stored_taps_are_the_designed_ones(factor):
+    taps, gain = design(factor)
+    assert Decimator(factor).taps / Decimator(factor).gain == pytest.approx(
+        taps / gain, abs=2 / gain
+    )
 
 
 @pytest.mark.parametrize("hz", [1200, 1950, 2333, 4700])

@@ -1,53 +1,29 @@
 """The board's anti-alias filter and its integer arithmetic: see firmware/dsp/decimator.c."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sideband import ctext
 from sideband.analysis import CCode, Setup
-from sideband.sampling import MAX_COUNT, RATE_HZ
+from sideband.sampling import RATE_HZ
 
 # Each leaves an even number of samples from a block.
 FACTORS = (1, 2, 4, 5, 10, 20)
 # The flat and alias-free band, as a share of the rate that is left.
 PASS_SHARE = 0.4
-REJECTION_DB = 70.0
-RIPPLE_DB = 0.05
-
-
-def meets_specification(taps: np.ndarray, factor: int) -> bool:
-    """Whether taps of unit gain are flat over the band, and reject all that would alias into it."""
-    gain = np.abs(np.fft.rfft(taps, 20_000))
-    edge = round(PASS_SHARE * 20_000 / factor)
-    flat = np.abs(20 * np.log10(gain[: edge + 1])).max() <= RIPPLE_DB
-    return bool(flat and gain[20_000 // factor - edge :].max() <= 10 ** (-REJECTION_DB / 20))
-
-
-def equiripple(length: int, factor: int) -> np.ndarray:
-    """The best filter of that length, with unit gain."""
-    from scipy.signal import remez
-
-    edges = [0, PASS_SHARE / factor, (1 - PASS_SHARE) / factor, 0.5]
-    weight = (10 ** (RIPPLE_DB / 20) - 1) * 10 ** (REJECTION_DB / 20)
-    return remez(length, edges, [1, 0], weight=[1, weight], fs=1)
+TAPS_FILE = Path(__file__).with_name("decimator_taps.json")  # from tools/design_decimator.py
 
 
 @cache
 def _design(factor: int) -> tuple[np.ndarray, int]:
-    """The fewest int16 taps that meet the specification, and their gain."""
-    if factor == 1:
-        return np.array([2**14], np.int16), 2**14
-    for length in range(14 * factor, 20 * factor):
-        ideal = equiripple(length, factor)
-        # As large as int16 taps and a 32-bit sum of 12-bit counts allow.
-        gain = int(min(32_767 / ideal.max(), 0.99 * 2**31 / MAX_COUNT / np.abs(ideal).sum()))
-        taps = np.rint(ideal * gain).astype(np.int16)
-        if meets_specification(taps / gain, factor):
-            return taps, gain
-    raise AssertionError(f"no filter decimates by {factor}")
+    """The int16 taps, and their gain."""
+    design = json.loads(TAPS_FILE.read_bytes())[str(factor)]
+    return np.array(design["taps"], np.int16), design["gain"]
 
 
 @dataclass(frozen=True)

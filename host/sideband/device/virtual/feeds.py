@@ -128,8 +128,6 @@ def _steadied(recording: "Recording") -> "Recording":
     The mains drift by up to 0.05 Hz in 12 s. Looped, that is a step which no grid makes, and whose
     comb of lines falls on the rotor's at light load.
     """
-    from scipy.interpolate import CubicSpline
-
     from sideband.recordings import supply_hz
 
     samples, length = recording.samples, recording.samples.shape[1]
@@ -142,6 +140,8 @@ def _steadied(recording: "Recording") -> "Recording":
     drift = last_hz / first_hz - 1
     if not _DRIFT[0] < abs(drift) < _DRIFT[1]:
         return recording
+    from scipy.interpolate import CubicSpline
+
     frames = np.arange(length)
     lead = frames * (length - (_END_FRAMES + frames) / 2) / (length - _END_FRAMES)
     played = frames + drift * lead

@@ -1,16 +1,19 @@
 """An ELF file, as far as the emulator needs it."""
 
 import io
+import struct
 from bisect import bisect_right
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_ST_INFO_BIND, ENUM_ST_INFO_TYPE
 from elftools.elf.sections import SymbolTableSection
 
 from sideband.errors import DeviceError
 
 FLASH = 0x0800_0000
 RAM = 0x2000_0000
+_SYMBOL = "<3I2BH"  # Elf32_Sym
 
 
 class Program:
@@ -33,14 +36,15 @@ class Program:
         self.starts = sorted(self.functions)
 
     def _read_symbols(self, table: SymbolTableSection) -> None:
-        for symbol in table.iter_symbols():
-            address = symbol["st_value"]
-            if symbol["st_info"]["type"] == "STT_FUNC" and address >= FLASH:
+        # pyelftools' own iterator would take a tenth of the emulator's start.
+        for name_at, address, _, info, _, section in struct.iter_unpack(_SYMBOL, table.data()):
+            name, (bind, kind) = table.stringtable.get_string(name_at), divmod(info, 16)
+            if kind == ENUM_ST_INFO_TYPE["STT_FUNC"] and address >= FLASH:
                 address &= ~1
-                if symbol["st_info"]["bind"] != "STB_WEAK" or address not in self.functions:
-                    self.functions[address] = symbol.name
-            if symbol["st_shndx"] != "SHN_UNDEF":
-                self.symbols[symbol.name] = address
+                if bind != ENUM_ST_INFO_BIND["STB_WEAK"] or address not in self.functions:
+                    self.functions[address] = name
+            if section:  # else it is undefined
+                self.symbols[name] = address
 
     def address_of(self, name: str) -> int:
         if name not in self.symbols:
