@@ -10,7 +10,7 @@ import argparse
 import time
 import timeit
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
@@ -23,16 +23,21 @@ from sideband.training import Recipe
 from sideband.training.card import contender_scores
 from sideband.training.engine import Run
 from sideband.training.ranking import Estimate, estimates, pairwise
+from sideband.training.space import Space
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """`data` is a measured data set's folder, or the arguments of `simulate`."""
+    """`data` is a measured data set's folder, or the arguments of `simulate`.
+
+    `first_of` names slots of the recipe that keep their first option only.
+    """
 
     recipe: str
     name: str
     data: str | dict[str, Any]
     options: dict[str, Any] = field(default_factory=dict)
+    first_of: tuple[str, ...] = ()
 
 
 _HEALTH = {"target": "health"}
@@ -46,10 +51,12 @@ EXPERIMENTS = [
     Experiment("low-load", "simulated", {"rig": "low-load", "motors": 80}),
     Experiment("low-load", "broken-bars", "broken-bars", _HEALTH),
     Experiment("low-load", "stator-shorts", "stator-shorts"),
-    # The recipe's ratios thin each of these cases to the two that follow it.
+    # Each case has its own ratio, and so is not thinned to others.
     *(
-        Experiment("imbalanced", f"simulated-case-{case}", {"rig": "imbalanced", "case": case})
-        for case in (1, 4, 7, 10)
+        Experiment(
+            "imbalanced", f"simulated-case-{n}", {"rig": "imbalanced", "case": n}, {}, ("ratio",)
+        )
+        for n in range(1, 13)
     ),
     Experiment("imbalanced", "broken-bars", "broken-bars", _HEALTH),
     Experiment("nested-cv", "simulated", {"rig": "nested-cv"}, _HEALTH),
@@ -68,7 +75,10 @@ def study(
         unfinished = place.with_suffix(f".{time.time_ns()}")
         sideband.simulate(unfinished, **experiment.data)
         unfinished.rename(dataset)
-    options = {"recipe": recipe or experiment.recipe, "jobs": jobs, **experiment.options}
+    recipe = recipe or sideband.load_recipe(experiment.recipe)
+    slots = recipe.space.slots
+    space = Space({**slots, **{slot: slots[slot][:1] for slot in experiment.first_of}})
+    options = {"recipe": replace(recipe, space=space), "jobs": jobs, **experiment.options}
     return sideband.study(dataset, place, **options).run
 
 

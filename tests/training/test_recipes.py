@@ -27,6 +27,10 @@ def test_every_shipped_recipe_loads_and_says_what_it_is(name):
         (BASE + "version = 2", "version 1"),
         (BASE + "[search", "not valid TOML.*line 3|end of document"),
         (BASE + "x = " + "[" * 5000, "not valid TOML"),
+        ("```toml\n" + BASE + "```", "line 1.* in '```toml'"),
+        (BASE + "description = \u201cmine\u201d", "line 3.*straight quotes"),
+        (BASE + "search.margin = 0,5", "in 'search.margin = 0,5'.*numbers as 0.5"),
+        ("features = '\uff50\uff45\uff41\uff4b\uff53'", "did you mean 'peaks'"),
         ("features = 'peaks'", "classifiers names nothing"),
         ("features = 'peeks'", "did you mean 'peaks'"),
         ("features = { knid = 'peaks' }", "needs the key 'kind', not 'knid'"),
@@ -36,6 +40,9 @@ def test_every_shipped_recipe_loads_and_says_what_it_is(name):
         (RANDOM + "classifiers.C = { lgo = [1, 2] }", "did you mean 'log'"),
         (RANDOM + "classifiers.C = { log = [0, 2] }", "above zero"),
         (RANDOM + "classifiers.C = { log = [1, 2], start = 3 }", "must lie in"),
+        (RANDOM + "classifiers.c = 1", "did you mean 'C'"),
+        (RANDOM + "classifiers.C = { choice = ['0,5'] }", "C of svm is the text '0,5'"),
+        (BASE + "compare = 'classifier'", "did you mean 'classifiers'"),
         (RANDOM + "classifiers.C = 2020-01-01", "must be a number"),
         (RANDOM + "classifiers.rival = true", "add 'classifiers' to `compare`"),
         (RANDOM.replace("random", "grid") + "classifiers.C = { log = [1, 2] }", "is a range"),
@@ -58,6 +65,11 @@ def test_a_recipe_pasted_and_saved_on_windows_is_the_same_recipe(tmp_path, encod
     text = (FOLDER / "peaks.toml").read_text("utf-8").replace(" = ", " =\N{NO-BREAK SPACE}")
     (tmp_path / "peaks.toml").write_text(text, encoding=encoding, newline="\r\n")
     assert load_recipe(tmp_path / "peaks.toml") == load_recipe("peaks")
+
+
+def test_a_description_keeps_its_symbols(recipe):
+    text = "№ 5, at 3 m/s²"
+    assert load_recipe(recipe(f"{BASE}description = '{text}'")).description == text
 
 
 @pytest.mark.parametrize("method", ["random", "tpe"])

@@ -86,6 +86,18 @@ def test_our_forests_are_scikit_learns(name):
     np.testing.assert_array_equal(*answers)
 
 
+def test_boosting_leaves_out_only_rounds_that_split_nothing():
+    rows, labels = make_classification(30, 6, n_informative=4, n_classes=3, random_state=0)
+    ours, theirs = (
+        module.GradientBoostingClassifier(n_estimators=200, random_state=0).fit(rows, labels)
+        for module in (forests, ensemble)
+    )
+    assert ours.n_estimators_ < 150
+    answers = [model.predict_proba(rows[::-1] + rows) for model in (ours, theirs)]
+    np.testing.assert_allclose(*answers, atol=0.01)
+    assert {tree.tree_.node_count for tree in theirs.estimators_[ours.n_estimators_ :].flat} == {1}
+
+
 def test_the_papers_networks_have_one_to_three_layers():
     space, rng = load_recipe("peaks").contenders["network"], np.random.default_rng(0)
     drawn = (space.draw(lambda name, dimension: dimension.random(rng)) for _ in range(30))

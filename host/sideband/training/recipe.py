@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import re
 import tomllib
 import unicodedata
 from collections.abc import Collection, Mapping
@@ -22,6 +23,7 @@ MAX_BYTES = 100_000
 MAX_TRIALS = 10_000
 MAX_CONTENDERS = 500
 MAX_LENGTH = 100
+_MOST_LISTED = 30
 
 T = TypeVar("T")
 
@@ -95,21 +97,30 @@ def load_recipe(recipe: str | Path | Recipe) -> Recipe:
         raise InputError(f"there is no recipe or file {str(recipe)!r}{hint(recipe, shipped())}")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is no recipe: it is larger than {MAX_BYTES:,} bytes")
-    # Text pasted from a page or typed with an input method has other spaces and letters.
-    text = unicodedata.normalize("NFKC", decode(path.read_bytes())[0])
+    # Text pasted from a page has other spaces, and macOS stores accents apart.
+    text = unicodedata.normalize("NFC", decode(path.read_bytes())[0])
+    lines = [re.sub(r"[^\S\t]", " ", line) for line in text.splitlines()]
     try:
-        return _parse(path.stem, "\n".join([*text.splitlines(), ""]))
+        return _parse(path.stem, "\n".join([*lines, ""]))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        place = re.search(r"at line (\d+)", str(error))
+        shown = f" in {lines[int(place[1]) - 1].strip()[:100]!r}" if place else ""
+        raise InputError(
+            f"{path} is not valid TOML: {error}{shown}. Write each line as key = value, with text "
+            'in "straight quotes", numbers as 0.5, and true or false in small letters'
+        ) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def hint(word: object, known: Collection[str]) -> str:
     """The end of a message about a word that is not known."""
-    if close := difflib.get_close_matches(str(word).lower(), known, n=1):
-        return f": did you mean {close[0]!r}?"
-    return f": use one of {', '.join(known)}" if known else ": it takes none"
+    plain = unicodedata.normalize("NFKC", str(word)).lower()
+    spelling = {each.lower(): each for each in known}
+    if close := difflib.get_close_matches(plain, spelling, n=1):
+        return f": did you mean {spelling[close[0]]!r}?"
+    listed = ", ".join(list(known)[:_MOST_LISTED]) + " ..." * (len(known) > _MOST_LISTED)
+    return f": use one of {listed}" if known else ": it takes none"
 
 
 def _known(word: Any, known: Collection[str], what: str) -> str:
@@ -155,7 +166,8 @@ def _parse(name: str, text: str) -> Recipe:
 
 
 def _words(content: Mapping[str, Any], key: str, known: Collection[str]) -> list[str]:
-    words = _typed(content.get(key, []), list, key)
+    given = content.get(key, [])
+    words = [given] if isinstance(given, str) else _typed(given, list, key)
     return list(dict.fromkeys(_known(word, known, f"known to `{key}`") for word in words))
 
 
@@ -204,6 +216,8 @@ def _plain(value: Any, where: str) -> None:
             _plain(item, where)
     elif not isinstance(value, str | int | float) or value != value:
         raise InputError(f"{where} must be a number, text or a list of them, not {value}")
+    elif isinstance(value, str) and re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", value):
+        raise InputError(f"{where} is the text {value!r}: write a number without quotes, as 0.5")
 
 
 def _dimension(table: dict[str, Any], where: str) -> Dimension:

@@ -20,7 +20,7 @@ CLASSIFIERS = {
     "extra_trees": "sideband.training.forests:ExtraTreesClassifier",
     "forest": "sideband.training.forests:RandomForestClassifier",
     "gaussian_process": "sklearn.gaussian_process:GaussianProcessClassifier",
-    "gradient_boosting": "sklearn.ensemble:GradientBoostingClassifier",
+    "gradient_boosting": "sideband.training.forests:GradientBoostingClassifier",
     "histogram_boosting": "sklearn.ensemble:HistGradientBoostingClassifier",
     "lda": "sklearn.discriminant_analysis:LinearDiscriminantAnalysis",
     "linear_svm": "sklearn.svm:LinearSVC",
