@@ -18,6 +18,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+from scipy.stats import sem
 
 import sideband
 from sideband.recordings import Dataset
@@ -168,7 +169,7 @@ def main() -> int:
     for seed in options.seeds:
         mine.append(ours(recipe, corpus, origin, options.jobs, seed))
         theirs.append(papers_way(recipe, corpus, options.jobs, seed))
-        print(f"seed {seed}: Sideband {mine[-1]}; Hyperopt {theirs[-1]}")
+        print(f"seed {seed}: Sideband {mine[-1]}; Hyperopt {theirs[-1]}", flush=True)
     ratio = sum(each.seconds for each in theirs) / sum(each.seconds for each in mine)
     print(f"{ratio:.1f}x faster")
     passed = ratio >= SPEED_UP
@@ -176,6 +177,8 @@ def main() -> int:
     for name in recipe.contenders:
         own, peer = (np.array([each.scores[name] for each in side]) for side in (mine, theirs))
         print(f"{name}: Sideband {own.mean():.3f}, Hyperopt {peer.mean():.3f} ± {peer.std():.3f}")
+        if len(ahead := (own - peer).mean(axis=1)) > 1:
+            print(f"  ahead by {ahead.mean():.3f}, with a standard error of {sem(ahead):.3f}")
         passed &= bool(own.mean() >= peer.mean() - peer.std())
     return 0 if passed else 1
 

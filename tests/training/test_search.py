@@ -109,10 +109,13 @@ def test_the_sensor_that_shows_the_fault_is_chosen_on_vibration(recipe, tmp_path
         samples = np.random.default_rng(k).normal(size=(2, 1000)) * [[1 + k % 5], [1 + k % 2]]
         append_recording(tmp_path, api.Recording(samples, 1000, ("ia", "ib")), f"class {k % 2}")
     text = """compare = ["features"]
+        sections = "weighted_score"
         features = { kind = "band_statistics", name = "bands", signal = "auto", sensor = "every" }
         classifiers = "lda"
         validation = { outer_folds = 2, inner_folds = 2 }"""
-    model = api.train(tmp_path, recipe=recipe(text), jobs=1, channels="all")
+    out = tmp_path / "study"
+    model = api.study(tmp_path, out, recipe=recipe(text), jobs=1, channels="all").model
+    assert (out / "tables" / "sensors.csv").read_text("utf-8").split("\n")[1].startswith("bands,2,")
     assert list(model.card["contenders"]) == [
         f"bands of {s}" for s in ("the sum", "sensor 1", "sensor 2")
     ]

@@ -279,7 +279,12 @@ def test_features_lie_in_a_file_that_goes_with_the_last_table(motors, recipe, mo
     file = Path(table.values.filename)
     assert file.exists()
     del table
-    assert not file.parent.exists()
+    assert not file.exists()
+
+
+def test_a_cache_that_cannot_be_made_is_done_without(train, motors, monkeypatch):
+    monkeypatch.setattr(cache, "cache_folder", lambda: motors / "manifest.csv")
+    assert train(motors).card["balanced_accuracy"] == 1
 
 
 def test_the_commands_print_one_object_and_keep_labels_as_text(sideband, fill, recipe, tmp_path):

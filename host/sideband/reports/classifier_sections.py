@@ -43,8 +43,9 @@ def class_means(run: Run) -> Section:
         "classes. So one fault taken for another is a miss and a false alarm, which it is not in "
         "the scores that ask only whether a motor is healthy."
     )
-    rows = [[name, *scored[name].values()] for name in names]
-    table = Table("class-means", ["contender", *keys], rows)
+    spans = {each.name: run.scores(each.judged)["intervals"]["accuracy"] for each in run.contenders}
+    rows = [[name, *scored[name].values(), *spans[name]] for name in names]
+    table = Table("class-means", ["contender", *keys, "accuracy, 95 % from", "to"], rows)
     return Section("Means over the classes", [text], [table], [drawn])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from sideband.reports.page import COLOURS, Section, Table, plot
 from sideband.training.choosing import Contender, best_sensors
 from sideband.training.engine import Run
+from sideband.training.groups import Groups
 from sideband.training.scores import Judged
 from sideband.training.space import FEATURES
 
@@ -39,8 +40,11 @@ def times(run: Run) -> Section:
 
 
 def errors_by_group(run: Run) -> Section:
-    """Where the mistakes lie: at which loads, say."""
+    """Where the mistakes lie: at which loads, or with none given in which groups."""
     groups, classes, holdout = run.corpus.groups, run.corpus.classes, run.chosen.holdout
+    loads = [entry.columns.get("load", "") for entry in run.origin.entries]
+    if all(loads) and len(set(loads)) > 1:
+        groups = Groups.from_values("load", loads)
     aside = [holdout.judged] if holdout and holdout.judged else []
     judged = Judged.joined([run.chosen.judged, *aside])
     judgings, errors = np.zeros((2, len(classes), len(groups.names)), int)
@@ -74,10 +78,11 @@ def errors_by_group(run: Run) -> Section:
 
 def weighted_score(run: Run) -> Section:
     """The nested-validation paper's score, and the sensors that it chose."""
-    header = ["nested", "deviation over folds", "holdout"]
+    header = ["nested", "95 % from", "to", "deviation over folds", "holdout"]
 
     def scores(each: Contender) -> list[float | None]:
-        return [each.judged.balanced_accuracy, each.deviation, each.holdout_accuracy]
+        interval = run.scores(each.judged)["interval"]
+        return [each.judged.balanced_accuracy, *interval, each.deviation, each.holdout_accuracy]
 
     ranked = sorted(run.contenders, key=Contender.weighted, reverse=True)
     rows = [[each.name, *scores(each), each.weighted()] for each in ranked]

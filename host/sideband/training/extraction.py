@@ -75,7 +75,7 @@ def extract(
             (dict(enumerate(entries[at : at + size], at)), sets, least, folder)
             for at in range(0, len(entries), size)
         ]
-        with filling(sets) as store:
+        with filling(sets, folder) as store:
             done = dict(progress.track(_stored(workers, calls, store), "Measuring", len(entries)))
         measured = [done[at] for at in range(len(entries))]
         least = Shape.least([each.shape for each in measured])

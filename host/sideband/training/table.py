@@ -1,10 +1,10 @@
 """Features on disk, mapped into memory, so that only the rows being fitted or judged take any."""
 
-import shutil
+import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -136,16 +136,22 @@ class Store:
 
 
 @contextmanager
-def filling(sets: Sequence[FeatureSet]) -> Iterator[Store]:
+def filling(sets: Sequence[FeatureSet], folder: Path) -> Iterator[Store]:
     """A store, whose tables are ready afterwards. joblib hands its file on by name."""
-    path = Path(tempfile.mkdtemp(prefix="sideband-"), "features")
+    # The system's temporary folder comes second, since it may be in memory.
+    handle, path = tempfile.mkstemp(".tables", dir=folder if os.access(folder, os.W_OK) else None)
     try:
-        with path.open("wb") as file:
+        with open(handle, "wb") as file:
             store = Store(sets, file)
             yield store
             file.write(bytes(store.values.itemsize))  # an empty file cannot be mapped
         store.values = np.memmap(path, np.float32, "r")
     except BaseException:
-        shutil.rmtree(path.parent)
+        _remove(path)
         raise
-    weakref.finalize(store.values.base, shutil.rmtree, path.parent, ignore_errors=True)
+    weakref.finalize(store.values.base, _remove, path)
+
+
+def _remove(path: str) -> None:
+    with suppress(OSError):  # Windows keeps a file that is still mapped, until the cache is cleared
+        os.unlink(path)
