@@ -1,28 +1,17 @@
 """The manual's commands are real, its links lead somewhere, and the README's commands run."""
 
 import re
-import shlex
 from pathlib import Path
 
 import click
 import pytest
 
 import sideband as package
+from from_wheel import blocks, commands, follow
 from sideband.cli import COMMANDS, main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "models" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language=r"\w*"):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
-    return [text for name, text in found if re.fullmatch(language, name)]
-
-
-def commands(page, language=r"\w*"):
-    lines = "".join(blocks(page, language)).replace("\\\n", " ").splitlines()
-    lines = [re.split(r" [|>&]", line.removeprefix("$ "))[0] for line in lines]
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("sideband ")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
@@ -49,12 +38,16 @@ def test_every_command_is_listed_and_every_call_can_be_had():
     assert all(callable(getattr(package, name)) for name in package.__all__)
 
 
-def test_a_newcomer_can_follow_the_first_steps(sideband, tmp_path, monkeypatch):
-    page = ROOT / "docs" / "first-steps.md"
+def test_a_newcomer_can_follow_the_first_steps(sideband, program, tmp_path, monkeypatch):
+    program("cc")
     monkeypatch.chdir(tmp_path)
-    for arguments in commands(page, "sh"):
+    said = {}
+
+    def run(arguments):
         result = sideband(*arguments)
-        assert result.exit_code == 0 or "Alarm" in result.stdout, (arguments, result.output)
-    for block in blocks(page, "python"):
-        exec(block, {})
-    assert "int wine_predict(" in (tmp_path / "out" / "wine.h").read_text()
+        assert result.exit_code == 0, (arguments, result.output)
+        said[arguments[0]] = result.stdout
+
+    assert follow(run, lambda code: exec(code, {})) == "0\n"
+    assert "2.83 A" in said["diagnose"]
+    assert re.search("Pump 3 +alarm .* inter_turn_short", said["monitor"].splitlines()[-1])

@@ -47,7 +47,7 @@ def _warn_of_relay(board: Board, seconds: float) -> None:
     if 1000 * seconds > RELAY_PAUSE_MS and board.health().relay:
         logging.getLogger(__name__).warning(
             "The board does not watch while it records, so after %g s its relay may drop, until "
-            "the next verdict. If that trips anything, press Ctrl-C now.",
+            "it measures again. If that trips anything, press Ctrl-C now.",
             RELAY_PAUSE_MS / 1000,
         )
 

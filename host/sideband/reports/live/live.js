@@ -87,7 +87,7 @@ function present({ now, profile, notes, titles }) {
   const findings = Object.entries(now.findings).filter(([, finding]) => finding.code);
   return [
     html("h2", { class: "name" }, now.name),
-    html("p", { class: "muted" }, `${profile.serial} on ${profile.port}, running ${profile.analysis}. `, notes.join(" ")),
+    html("p", { class: "muted" }, `${profile.name ? profile.serial : "A board with no name"} on ${profile.port}, running ${profile.analysis}. `, notes.join(" ")),
     html("div", { class: `banner ${now.state}` },
       html("div", { class: "title" }, html("b", {}, sentence(now.summary)), badge(now.state)),
       html("div", { class: "muted" }, lastHeard(now))),
