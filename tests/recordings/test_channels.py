@@ -102,5 +102,5 @@ def test_one_current_is_told_from_its_voltage(head, csv, currents):
 
 def test_a_phase_that_is_text_is_not_dropped(csv, currents):
     a, b, c = currents()
-    with pytest.raises(InputError, match=r"line 2: column 3 \(ic\) holds '.* A'"):
-        read_recording(csv("ia,ib,ic", a, b, [f"{value} A" for value in c]), 1000)
+    with pytest.raises(InputError, match=r"line 2: column 3 \(ic\) holds '.* approx'"):
+        read_recording(csv("ia,ib,ic", a, b, [f"{value} approx" for value in c]), 1000)

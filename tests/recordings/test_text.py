@@ -7,7 +7,7 @@ import pytest
 
 from sideband.errors import InputError, TimingError
 from sideband.recordings import read_blocks, read_past_gaps, read_recording
-from sideband.recordings.formats import text
+from sideband.recordings.formats import _breaks, text
 
 ABC = "{a:.5f},{b:.5f},{c:.5f}"
 TABS = ABC.replace(",", "\t")
@@ -132,6 +132,25 @@ LAYOUTS = {
     "names in every row": ("fs=1000", "V:{v:.1f},Ic:{c:.5f},Ia:{a:.5f},Ib:{b:.5f}"),
     "names and units in every row": ("fs = 1000", "Ia = {ma} mA Ib = {mb} mA Ic = {mc} mA"),
     "the interval's unit apart": ("Sample interval: 1\nTime unit: ms\nia,ib,ic", ABC),
+    "units attached": ("t,ia,ib,ic", "{t:.3f}s,{a}A,{mb:.2f}mA,{mc:.6e} mA"),
+    "a unit on one phase": ("t,ia,ib,ic", TIMED + " A"),
+    "names and units attached": ("fs=1kHz", "Ia={ma:.2f}mA Ib={mb:.2f}mA Ic={mc:.2f}mA"),
+    "prefixes attached": ("Time\tY0\tY1\tY2", "{ms:.0f}m\t{ma:.2f}m\t{mb:.2f}m\t{c}"),
+    "signs set off": ("t,ia,ib,ic", "{t},{a:=+10.5f},{b:=+10.5f},{c:=+10.5f}"),
+    "a block for each channel": (
+        "Vertical Units,V,," + "Vertical Units,mA,," * 3 + "\nX,CH1,,X,CH2,,X,CH3,,X,CH4",
+        "{t},{v},,{t},{ma},,{t},{mb},,{t},{mc}",
+    ),
+    "units joined to channels": ("Time(s),CH1V,CH2A,CH3A,CH4A", "{t},{v}," + ABC),
+    "a logger's units and flags": ("Time,U1-1[A],U1-2[A],U1-3[A],ALM-1,Event", TIMED + ",0,0"),
+    "merged headings": (
+        "Pump 7\nTime (ms),Voltage (V),,,Current (mA),,\n,L1,L2,L3,L1,L2,L3",
+        "{ms:g},{v},{v},{v}," + MILLI,
+    ),
+    "one merged heading": (",Current [mA],,\nt,A,B,C", "{t}," + MILLI),
+    "a title with a unit": ("Sampled at 1 ms,Range 5000 mA\nt,ia,ib,ic", TIMED),
+    "remarks under the units": ("t,a,b,c\nms,mA,mA,mA\nclock,x,y,z", "{ms:.1f}," + MILLI),
+    "sampling": ("SAMPLING,1kS/s\nI1,I2,I3", ABC),
     "lvm": (
         "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\n\nChannels\t3\t\t\n"
         "Samples\t1500\t1500\t1500\nY_Unit_Label\tAmps\tAmps\tAmps\nX0\t0\t0\t0\n"
@@ -238,8 +257,16 @@ FAULTS = {
         x.replace(",", " -> ", 1) for x in lines[1:]
     ],
     "mixes text with numbers, as in .b'": lambda lines: [f"b'{x[6:]}'" for x in lines[1:]],
+    "rows take turns, between Ia, Ib, Ic": lambda lines: [
+        f"I{phase}: {value}"
+        for line in lines[1:]
+        for phase, value in zip("abc", line.split(",")[1:], strict=True)
+    ],
+    "column 1 changes its unit, between A and mA": lambda lines: [
+        f"{line[-4:]},{'mA' if line[-1] < '5' else 'A'}" for line in lines[1:]
+    ],
     "no table of numbers": lambda lines: lines[:1],
-    "a line of over 64 kB": lambda lines: [",".join(lines * 4)],
+    "a line of over 64 kB": lambda lines: [",".join(lines * 4)] * 40,
 }
 
 
@@ -326,6 +353,83 @@ def test_column_numbers_are_no_sample(channels, counts, saved, currents):
     samples = (samples * 500 + 2048).astype(int) if counts else samples
     lines = [",".join(map(str, row)) for row in [range(channels), *samples.T]]
     np.testing.assert_array_equal(read_recording(saved(lines), 1000).samples, samples)
+
+
+def test_a_heading_of_zero_is_no_sample_of_a_noisy_wave_that_it_fits(saved):
+    noise = np.random.default_rng(0).normal(0, 0.01, 499)
+    samples = (np.sin(0.377 * np.arange(1, 500)) + noise).round(5)
+    recording = read_recording(saved(["0", *map("{:g}".format, samples)]), 1000)
+    np.testing.assert_array_equal(recording.samples, [samples])
+
+
+@pytest.mark.parametrize("row", [ABC, "{a}", TIMED])
+@pytest.mark.parametrize("between", [[""], [",,", "Mean,Mean,Mean"]])
+def test_sums_under_an_empty_row_are_no_samples(row, between, saved, currents, caplog):
+    sums = [row.format(t=0.75, a=value, b=value, c=value) for value in (0.001, 1.414)]
+    samples = read_recording(saved(table("", row, currents()) + between + sums), 1000).samples
+    np.testing.assert_array_equal(samples, currents()[: 1 if row == "{a}" else 3])
+    assert "left out the end from line 150" in caplog.text
+
+
+def test_samples_under_an_empty_row_are_kept(saved, currents):
+    lines = table("", ABC, currents())
+    recording = read_recording(saved([*lines[:-2], "", *lines[-2:]]), 1000)
+    np.testing.assert_array_equal(recording.samples, currents())
+
+
+def test_a_meter_may_change_its_prefix(saved, currents):
+    cells = [f"{a} A" if abs(a) > 1 else f"{a * 1e3:.2f} mA" for a in currents()[0]]
+    np.testing.assert_allclose(read_recording(saved(cells), 1000).samples, currents()[:1])
+
+
+@pytest.mark.parametrize("row", [ABC, "Ia:{a} Ib:{b} Ic:{c}"])
+@pytest.mark.parametrize("stamp", ["12:00:{:06.3f} -> ", "[2024-03-01 12:00:{:06.3f}] "])
+def test_a_terminals_late_stamps_give_the_rate_and_show_a_gap(row, stamp, saved, currents):
+    rows = table("", row, currents(6000))
+    lines = [stamp.format(n // 33 * 0.033 + n // 33 % 5 * 0.002) + r for n, r in enumerate(rows)]
+    recording = read_recording(saved(lines))
+    assert recording.rate_hz == 1000
+    np.testing.assert_array_equal(recording.samples, currents(6000))
+    with pytest.raises(TimingError, match="line 3001: a gap"):
+        read_recording(saved(lines[:3000] + lines[3200:]))
+
+
+def test_microseconds_beside_a_time_of_day_wrap_each_second(saved, currents):
+    lines = [
+        f"12:00:0{n // 5000},{n % 5000 * 200},{a}" for n, a in enumerate(currents(6000, 5000)[0])
+    ]
+    recording = read_recording(saved(["Time,us,ia", "Time,us,A", *lines]))
+    assert (recording.rate_hz, recording.seconds) == (5000, 1.2)
+
+
+@pytest.mark.parametrize("length", [300, 30_000])
+@pytest.mark.parametrize(("names", "separator"), [("", " "), ("abc", ",")])
+def test_a_row_for_each_channel(length, names, separator, saved, currents):
+    rows = [[*names[n : n + 1], *map(str, row)] for n, row in enumerate(currents(length))]
+    recording = read_recording(saved(["# fs = 1000", *map(separator.join, rows)]))
+    assert (recording.rate_hz, recording.channel_names[0]) == (1000, "a" if names else "ia")
+    np.testing.assert_array_equal(recording.samples, currents(length))
+
+
+def test_segments_without_times_are_joined_only_if_their_headers_agree(saved, currents):
+    rows = table("", "\t" + TABS, currents())
+
+    def segments(*starts):
+        head = "\nX0\t{0}\t{0}\t{0}\nDelta_X\t0.001\t0.001\t0.001\nX_Value\ta\tb\tc"
+        return saved([x for n in starts for x in (head.format(n / 1000), *rows[n : n + 500])])
+
+    np.testing.assert_array_equal(read_recording(segments(0, 500, 1000)).samples, currents())
+    with pytest.raises(InputError, match="line 506: a second table"):
+        read_recording(segments(0, 1000))
+
+
+def test_a_scopes_whole_numbers_are_told(saved, currents, caplog):
+    counts = (25 * currents()[0]).astype(int)
+    head = ["Vertical Units,V,", "Vertical Scale,1.0,", "Sampling Period,1e-3,", "Data,"]
+    recording = read_recording(saved([*head, *map("{},".format, counts)]))
+    assert (recording.rate_hz, recording.unit) == (1000, "V")
+    np.testing.assert_array_equal(recording.samples, [counts])
+    assert "the scope's counts" in caplog.text
 
 
 def test_a_wave_that_starts_at_a_bare_zero_keeps_it(saved):
@@ -420,6 +524,6 @@ def test_empty_rows_at_the_end_are_no_gap_but_have_a_limit(saved, currents, monk
     monkeypatch.setattr(text, "_PIECE_BYTES", 20_000)
     path = saved(table("ia,ib,ic", ABC, currents()) + [",,"] * 20_000)
     np.testing.assert_array_equal(read_recording(path, 1000).samples, currents())
-    monkeypatch.setattr(text, "MAX_EMPTY_LINES", 10_000)
+    monkeypatch.setattr(_breaks, "MAX_EMPTY_LINES", 10_000)
     with pytest.raises(InputError, match="over 10,000 lines of no samples"):
         read_recording(path, 1000)

@@ -72,7 +72,7 @@ class Clock:
                 steps[back[(-span <= steps[back]) & (steps[back] < -1800)]] += span
         else:
             most = 2 * (self.step or np.median(steps))
-            for span in _COUNTER_SPANS:
+            for span in filter(None, (self.column.span, *_COUNTER_SPANS)):
                 if len(full := back[(-span < steps[back]) & (steps[back] <= most - span)]):
                     steps[full] += span
                     self._note(f"{self.column} wraps round at {span:,.0f}: taken to run on")
@@ -107,7 +107,7 @@ class Clock:
         step = self.step or _slope(ticks, elapsed[ticks])
         usual = float(np.median(steps))
         quantum = min(_quantum(stamps), self.column.resolution or math.inf)
-        quantum = max(quantum, 2 * np.spacing(np.abs(stamps).max()))
+        quantum = max(quantum, 2 * np.spacing(np.abs(stamps).max()), self.column.late_s)
         # Stamps that all step by their last digit are exact: a longer step there is a gap.
         mixed = np.count_nonzero(np.abs(steps - usual) > quantum / 2) > max(5, len(steps) / 100)
         expected = step if mixed or self.step or not usual else usual

@@ -29,7 +29,8 @@ _VOLTAGE = re.compile(
 )
 _NOT_A_PHASE = re.compile(
     r"\b(i ?[ng0e]|3i0|neutral|ground|earth|residual|rms|avg|mean|angle|temp\w*|speed|rpm|torque"
-    r"|power|freq\w*|load|label|class|status|trigger|marker|alarm)\b"
+    r"|power|freq\w*|load|label|class|status"
+    r"|trigger|marker|alarm|alm|events?|detect)\b"
 )
 _PHASE_ORDERS = ("abc", "123", "012", "uvw", "rst", "ryb")
 
@@ -71,7 +72,12 @@ def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
     usable = [c for c in counters.values() if c[0] == "time" or (c[1] and c[0] != "total")]
     if not usable:
         return Choice(channels, None)
-    role, *_, clock = max(usable, key=lambda c: (c[1], c[0] == "time", c[0] == "ramp", c[2]))
+    role, *_, clock = max(
+        usable, key=lambda c: (c[1], c[0] == "time", not c[3].late_s, c[0] == "ramp", c[2])
+    )
+    if any(column.clock for column in table.columns) and clock.unit == clock.name:
+        # Beside a time of day, `ms` may be the fraction of its second.
+        clock = replace(clock, span=round(1 / (parse_unit(clock.unit) or ("", 1))[1]))
     return Choice(channels, clock, role == "index")
 
 
@@ -124,9 +130,15 @@ def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | No
     return "total" if len(steps) > 50 and steps.all() else None
 
 
+def _is_voltage(column: Column) -> bool:
+    """In `Voltage A` the A is a phase, but `U1-1 [A]` is a logger's unit 1."""
+    in_amperes = _base_unit(column) == "A" and re.search(r"\d", column.name)
+    return bool(_VOLTAGE.search(_words(column))) and not in_amperes
+
+
 def _currents(signals: list[Column], scaled: bool) -> list[Column]:
     uvw = {"u", "v", "w"} <= {_words(c) for c in signals}
-    pool = [c for c in signals if not _VOLTAGE.search(_words(c)) or (uvw and len(c.name) == 1)]
+    pool = [c for c in signals if not _is_voltage(c) or (uvw and len(c.name) == 1)]
     pool = [c for c in pool if _base_unit(c) == "A" or _CURRENT.search(_words(c))] or pool
     if not pool and not scaled:
         raise InputError(
@@ -136,7 +148,7 @@ def _currents(signals: list[Column], scaled: bool) -> list[Column]:
     pool = pool or signals
     pool = [c for c in pool if not _NOT_A_PHASE.search(_words(c))] or pool
     sets = _phase_sets(pool)
-    if len(sets) == 1 and len({_base_unit(c) for c in sets[0]}) == 1:
+    if len(sets) == 1 and len({_base_unit(c) or "A" for c in sets[0]}) == 1:
         return sets[0]
     units = {_base_unit(c) for c in pool}
     if len(pool) <= 3 and len(units) == 1 and (units <= {"", "A", "V"} or pool == signals):

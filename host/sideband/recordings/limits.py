@@ -8,6 +8,7 @@ MAX_CELL_LENGTH = 200  # a longer name or setting is cut
 MAX_LINE_BYTES = 1 << 16
 MAX_EMPTY_LINES = 2_000_000  # twice the rows of a spreadsheet
 MAX_PREAMBLE_BYTES = 1 << 16
+MAX_TRANSPOSED_BYTES = 1 << 25  # text with a row for each channel
 MAX_SWELLING = 200  # measured samples pack by 3 to 20 times
 MAX_UNCHECKED_BYTES = 1 << 26  # anything may unpack to this much
 MAX_SHEET_CELLS = 20_000_000

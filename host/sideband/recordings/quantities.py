@@ -23,15 +23,17 @@ _INTERVAL = re.compile(
     r"|t?interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time"
 )
 _RATE = re.compile(
-    r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)|samplespersec(ond)?|rate|fs|sr|abtastrate"
+    r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)((per)?ch(annel)?)?|samplespersec(ond)?"
+    r"|sampling|rate|fs|sr|abtastrate"
 )
 _TIME_UNIT = re.compile(r"(time|hor(z|izontal)|[hx])units?:?")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
 # As in currentmA, Ia-mA, and Ia..mA. or Ia_mA_, which R and MATLAB make of Ia (mA).
 _JOINED = re.compile(r"(.*[a-z\d])(mA|mV|Ms|Us|Sec|Millis|Micros)()")
+_CHANNEL = re.compile(r"(CH\d+)([AV])")
 _AMID = re.compile(r"(.*?)[\W_]+([mkuµμ]A|mV|[muµμ]s)(?:[\W_]+(.*))?")
-_QUALIFIER = re.compile(r"(?:(?<=[mk][av])| )(?:ac|dc|pk|peak)$")
+_QUALIFIER = re.compile(r"(?:(?<=[mk][av])|(?<=^v)| )(?:ac|dc|pk|peak)$")
 
 
 def plain(text: str) -> str:
@@ -70,13 +72,15 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
             sibling = {"a": "b", "v": "w", "s": "r"}.get(letter)
             if sibling not in endings and (letter != "a" or not plain(found[1]).startswith("cha")):
                 name, unit = found[1], found[3]
+        elif "b" not in endings and (found := _CHANNEL.fullmatch(heading)):
+            name, unit = found[1], found[2]
         elif found := _JOINED.fullmatch(heading) or _AMID.fullmatch(heading):
             name, unit = f"{found[1]} {found[3] or ''}".strip(), found[2]
         elif len(heading) > 1 and parse_unit(heading) and plain(heading) not in ("ua", "uv", "us"):
             unit = heading
         parts.append((name, unit))
-    # In I(L1) and I(L2), the brackets tell the columns apart.
-    names = [name for name, _ in parts]
+    # In I(L1), or in Probe (1) beside Probe (2), the brackets are part of the name.
+    names = [name for name, _ in parts] + ["I", "V"]
     return [
         (heading, "") if unit and not parse_unit(unit) and names.count(name) > 1 else (name, unit)
         for heading, (name, unit) in zip(headings, parts, strict=True)
@@ -99,7 +103,8 @@ def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:
         )
         if base is None or found is None:
             continue
-        unit = parse_unit(found[2] or named_unit or usual[base])
+        unit = parse_unit(found[2] or named_unit or usual[base] * (name != "sampling"))
+        base = unit[0] if unit and name == "sampling" else base  # only its unit says which it is
         if unit is None or unit[0] != base:
             continue
         value = to_float(found[1], grouped=base == "Hz" and unit[1] == 1) * unit[1]

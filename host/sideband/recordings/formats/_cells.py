@@ -11,7 +11,7 @@ import polars as pl
 from sideband.recordings.formats._layout import SPACES, TIME_OF_DAY, Layout
 from sideband.recordings.table import Column
 
-_BEYOND = "beyond"
+_BEFORE, _BEYOND = "before", "beyond"  # cells that a row of samples leaves empty
 
 
 def parse(
@@ -33,8 +33,9 @@ def parse(
         frame = frame.with_columns(_seconds(frame[str(c.number)]) for c in columns if c.clock)
     values = frame[[str(column.number) for column in columns]].to_numpy(writable=True).T
     sound = np.isfinite(values).all(axis=0)
-    if _BEYOND in frame and (beyond := frame[_BEYOND]).null_count() < len(beyond):
-        sound &= (beyond.str.strip_chars().fill_null("") == "").to_numpy()
+    for name in {_BEYOND, _BEFORE}.intersection(frame.columns):
+        if frame[name].null_count() < len(frame):
+            sound &= (frame[name].str.strip_chars().fill_null("") == "").to_numpy()
     return values, sound
 
 
@@ -48,8 +49,11 @@ def empty_lines(data: bytes) -> np.ndarray:
 def _read(
     data: bytes, layout: Layout, width: int, columns: Sequence[Column], kind: type[pl.DataType]
 ) -> pl.DataFrame:
-    schema: dict[str, type[pl.DataType]] = {str(n + 1): pl.String for n in range(width)}
-    schema |= {str(column.number): kind for column in columns if not column.clock}
+    wanted = {column.number - 1: pl.String if column.clock else kind for column in columns}
+    names = [str(at + 1) for at in range(width)]
+    if layout.names_settings and 0 not in wanted:
+        names[0], wanted[0] = _BEFORE, pl.String
+    schema = {name: wanted.get(at, pl.String) for at, name in enumerate(names)}
     read = partial(
         pl.read_csv,
         data,
@@ -64,7 +68,7 @@ def _read(
             return read(schema=schema)
     return read(
         schema=schema | {_BEYOND: pl.String},
-        columns=[*sorted(column.number - 1 for column in columns), width],
+        columns=[*sorted(wanted), width],
         encoding="utf8-lossy",
         ignore_errors=True,
         truncate_ragged_lines=True,
@@ -92,7 +96,8 @@ def _numbers(cells: pl.Series, layout: Layout) -> pl.Series:
 
 def _typed(text: pl.Expr, layout: Layout) -> pl.Expr:
     text = text.str.normalize("NFKC").str.strip_chars()
-    text = text.str.replace_all("−", "-", literal=True).str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
+    text = text.str.replace_all("−", "-", literal=True).str.replace(r"^([-+]) +", "$1")
+    text = text.str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
     # Only beside a decimal mark is a thousands separator beyond doubt.
     point, group = (",", "[. ']") if layout.decimal_comma else (".", "[, ']")
     grouped = text.str.contains(rf"^[-+]?\d{{1,3}}({group}\d{{3}})+[{point}]")

@@ -1,4 +1,4 @@
-"""Whether a table's first row of numbers is a sample, judged by the rows that follow it."""
+"""Whether a row of numbers at a table's edge is a sample, judged by the rows beside it."""
 
 import re
 
@@ -20,7 +20,12 @@ def numbers_the_columns(first: list[str], following: list[list[str]]) -> bool:
     # A program that writes 2.50, 2.0 or more digits than a spreadsheet writes no bare 0.
     if any(re.search(r"[.,]\d*0$|[1-9]\d{15}", cells[-1]) for cells in following):
         return True
-    return any(map(_breaks_the_wave, _columns(first, following)))
+    digit = 10.0 ** -max(len(re.sub(r"^[^.,]*.?", "", cells[-1])) for cells in following)
+    # Noise far above the last digit all but never lands on a whole number.
+    return any(
+        breaks_the_wave(values) or (digit < 1 and _misses(values, 8).std() > 20 * digit)
+        for values in _columns(first, following)
+    )
 
 
 def is_stray(first: list[str], following: list[list[str]]) -> bool:
@@ -41,8 +46,14 @@ def _columns(first: list[str], following: list[list[str]]) -> list[np.ndarray]:
     return [values for values in columns if np.isfinite(values).all()]
 
 
-def _breaks_the_wave(values: np.ndarray) -> bool:
+def breaks_the_wave(values: np.ndarray) -> bool:
     """Each sample of a sine wave follows from the next two. Does the first?"""
-    later = np.column_stack([values[1:-1], values[2:], np.ones(len(values) - 2)])
-    misses = np.abs(later @ np.linalg.lstsq(later[1:], values[1:-2])[0] - values[:-2])
+    misses = np.abs(_misses(values, 2))
     return bool(misses[0] > 2 * misses[1:].max() + 1e-6 * np.ptp(values))
+
+
+def _misses(values: np.ndarray, order: int) -> np.ndarray:
+    """By how much each value differs from what the next few foretell."""
+    windows = np.lib.stride_tricks.sliding_window_view(values - values[1], order + 1)
+    later = np.column_stack([windows[:, 1:], np.ones(len(windows))])
+    return later @ np.linalg.lstsq(later[1:], windows[1:, 0])[0] - windows[:, 0]

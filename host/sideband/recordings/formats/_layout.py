@@ -16,7 +16,9 @@ TIME_OF_DAY = r"(?:(\d{1,2}):)?(\d{1,2}):(\d{2})(?:[.,:](\d+))?"
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _GROUPED = r"\d{1,3}(?:(?:[. ']\d{3})+,|(?:[, ']\d{3})+\.)\d+"
-_NUMBER = re.compile(rf"\(?−?(?:{NUMBER}|[-+]?(?:{_GROUPED}|nan|inf|infinity))[-)]?", re.I)
+_NUMBER = re.compile(
+    rf"\(?−?(?:[-+] +)?(?:{NUMBER}|[-+]?(?:{_GROUPED}|nan|inf|infinity))[-)]?", re.I
+)
 # Hours and minutes alone would pass for minutes and seconds, so they are left as text.
 _CLOCK = re.compile(
     r"(?:[\w/.-]+[ T_]+){0,3}\d{1,2}:\d{1,2}[:.,]\d+(?:[.,:]\d+)?\s*(?:[AP]M|Z|UTC|[-+][\d:]+)?",
@@ -44,6 +46,16 @@ class Layout:
     def numeric(self) -> list[int]:
         return [at for at, kind in enumerate(self.kinds) if kind in "nc"]
 
+    @property
+    def blank(self) -> bytes:
+        """What a line with empty cells is made of."""
+        return b' \t\r"\0\x1a' + self.separator.encode()
+
+    @property
+    def names_settings(self) -> bool:
+        """Whether the first column is kept for the names of settings, and empty beside samples."""
+        return self.kinds.startswith("-n")
+
 
 def split(line: str, separator: str) -> list[str]:
     if separator == SPACES:
@@ -53,6 +65,10 @@ def split(line: str, separator: str) -> list[str]:
     else:
         cells = line.split(separator)
     return [cell.strip()[:MAX_CELL_LENGTH] for cell in cells]
+
+
+def cell_at(cells: list[str], at: int) -> str:
+    return cells[at] if at < len(cells) else ""
 
 
 def kind_of(cell: str) -> str:
@@ -82,6 +98,8 @@ def find_layout(lines: list[str]) -> Layout:
     _, separator, kinds, rows = min(shapes, key=lambda shape: shape[0])
     if kinds == "n" and separator != "," and not _one_column(lines, rows):
         separator, kinds, rows = ",", "nn", [split(cells[0], ",") for cells in rows]
+    elif kinds == "n" and all(cells[0].endswith(",") for cells in rows):
+        separator, rows = ",", [split(cells[0], ",") for cells in rows]
     elif kinds == "n" and not any("," in cells[0] for cells in rows):
         separator = _separator_of_one_column(lines)
     check_columns(len(kinds))
@@ -154,7 +172,7 @@ def _first_row(lines: list[str], separator: str, kinds: str) -> tuple[int, bool]
     @cache
     def cells(line: int) -> list[str]:
         row = split(lines[line], separator)
-        return [row[at] if at < len(row) else "" for at in numeric]
+        return [cell_at(row, at) for at in numeric]
 
     def sound(line: int) -> bool:
         if kinds.startswith("-n") and kind_of(split(lines[line], separator)[0]) == "t":
