@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from sideband import toolchain
+from sideband import compile_model, toolchain
 from sideband.device.virtual import Bench, Rows
 
 STRICT = [*toolchain.WARNING_FLAGS, "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion"]
@@ -217,6 +218,22 @@ def assert_agrees(answer, estimator, x):
         whole = (expected * 120 % 1 == 0).all(axis=1)
         differ &= whole | (best[:, -1] - best[:, -2] > 1e-6)
     assert not differ.any(), np.flatnonzero(differ)
+
+
+@pytest.fixture
+def check(rig):
+    """Hold every layout to the estimator, on these rows. Gives the labels."""
+
+    def run(estimator, x):
+        x = np.array(x, np.float32).astype(float)
+        layouts = compile_model(estimator).layouts()
+        models = [replace(model, name=f"m{i}") for i, model in enumerate(layouts)]
+        answers = rig.in_numpy(models[:1], [x]) + rig.on_host(models, [x] * len(models))
+        for answer in answers:
+            rig.assert_agrees(answer, estimator, x)
+        return estimator.classes_[answers[-1][0]].tolist()
+
+    return run
 
 
 @pytest.fixture(params=FAMILIES)

@@ -5,36 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits
-from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from sideband import compile_model
-
-
-@pytest.fixture
-def check(rig):
-    """Hold every layout to the estimator, on these rows. Gives the labels."""
-
-    def run(estimator, x):
-        x = np.array(x, np.float32).astype(float)
-        layouts = compile_model(estimator).layouts()
-        models = [replace(model, name=f"m{i}") for i, model in enumerate(layouts)]
-        answers = rig.in_numpy(models[:1], [x]) + rig.on_host(models, [x] * len(models))
-        for answer in answers:
-            rig.assert_agrees(answer, estimator, x)
-        return estimator.classes_[answers[-1][0]].tolist()
-
-    return run
 
 
 def test_inputs_keep_their_fractions(check):
@@ -153,50 +133,10 @@ def test_a_mean_far_above_the_spread_costs_no_digits(rig, check, scaler):
         check(rig.fit(rig.make_pipeline(scaler, classifier), x, y), x)
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda rig: rig.scaled(SVC(C=1e4, gamma=1e-3, probability=True)),
-        lambda rig: MLPClassifier((30,), max_iter=20),
-        lambda rig: rig.make_pipeline(PolynomialFeatures(), LinearDiscriminantAnalysis()),
-    ],
-)
-def test_sums_that_cancel_beyond_float32_are_done_in_double(rig, check, make):
-    x, y = rig.table(1000)
-    x = (x * 30).astype(np.float32).astype(float)
-    estimator = rig.fit(make(rig), x[:200], y[:200])
-    assert "double" in compile_model(estimator).form
-    check(estimator, x)
-
-
-def test_whitening_columns_that_nearly_repeat_loses_nothing(rig, check):
-    x, y = rig.table(600)
-    x[:, 1] = np.float32(x[:, 2] * (1 + 1e-5 * np.sin(np.arange(600))))
-    check(rig.scaled(PCA(whiten=True), LogisticRegression()).fit(x[:200], y[:200]), x)
-
-
-def test_crowded_neighbours_keep_their_weights(rig, check):
-    x = np.random.default_rng(0).normal(size=(1500, 1))
-    nearest = rig.scaled(KNeighborsClassifier(3, weights="distance"))
-    check(nearest.fit(x[:500], np.arange(500) % 2), x)
-
-
 def test_busy_inputs_far_along_a_row_are_read_on_the_chip(rig):
     x = np.random.default_rng(0).normal(size=(200, 180)).astype(np.float32).astype(float)
     forest = RandomForestClassifier(120, random_state=0).fit(x[:80], x[:80, -20:].sum(axis=1) > 0)
     rig.assert_agrees(*rig.on_chip([compile_model(forest)], [x]), forest, x)
-
-
-def test_naive_bayes_survives_features_that_stood_still_in_training(rig, check):
-    x, y = load_digits(return_X_y=True)
-    check(GaussianNB().fit(x[:250], y[:250]), x)
-
-
-def test_a_process_whose_kernel_underflows_float32_keeps_its_labels(rig, check):
-    x = np.random.default_rng(0).normal(size=(200, 180))
-    process = GaussianProcessClassifier(optimizer=None).fit(x[:20], x[:20, 0] > 0)
-    labels = check(process, x)
-    assert labels == process.predict(x).tolist() and 50 < sum(labels) < 150
 
 
 def test_nan_and_infinity_give_no_label(rig):

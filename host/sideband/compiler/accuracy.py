@@ -1,67 +1,94 @@
 """Whether float32 is enough for a graph: tried on rows like those that it was fitted on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
+from sideband.compiler.examples import examples
 from sideband.compiler.graph import Graph
 from sideband.compiler.layers import (
+    Activation,
     Branches,
     Chain,
-    Clip,
     Coupling,
     Curves,
     Dense,
     Gaussians,
-    Layer,
     LogisticMean,
     Neighbours,
-    Products,
+    Posterior,
     Radial,
+    Recode,
     Scale,
     Select,
     Splits,
-    UnitLength,
     Votes,
 )
-from sideband.compiler.layers.base import run, single, walk, width
+from sideband.compiler.layers.base import run, single, walk
 from sideband.compiler.rewrite import rewritten
 
 # A quarter of the 1e-4 that is promised: the worst row of millions is worse than that of hundreds.
 _TOLERANCE = 2.5e-5
+_UNSIZED = "the size of its inputs is unknown: give calibration rows"
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A graph as it will be computed, and whether that takes double precision."""
+    """A graph as it will be computed. If that takes double precision, `why_wide` says why."""
 
     graph: Graph
-    wide: bool
+    why_wide: str = ""
 
-
-def rewritten_graph(graph: Graph, dot_kernels: bool) -> Graph:
-    return graph.mapped(lambda chain: rewritten(chain, dot_kernels))
+    @property
+    def wide(self) -> bool:
+        return bool(self.why_wide)
 
 
 def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
     """The fastest arithmetic that stays exact, on its own examples and on any rows given."""
     if graph.precision != "exact":
-        return Plan(graph, wide=False)
-    if _computes_for_trees(graph.shared) or _has_needles(graph) or _fades(graph) or _crowded(graph):
-        return Plan(graph, wide=True)
+        return Plan(graph)
+    for holds, cause in _BEYOND_TRIAL:
+        if holds(graph):
+            return Plan(graph, cause)
     with np.errstate(all="ignore"):
-        found = _examples(graph.shared, graph.n_features, np.random.default_rng(0))
-        trial = np.vstack(
-            [np.empty((0, graph.n_features)), *found, *([] if rows is None else [rows])]
-        )
-        trial = trial.astype(np.float32)
-        trial = trial[np.isfinite(trial[:, graph.used_features]).all(axis=1)]
-        trial = np.vstack([trial, _borderline(graph, trial)])
+        trial = _trial(graph, rows)
         for dot_kernels in (True, False):
-            candidate = rewritten_graph(graph, dot_kernels)
+            candidate = graph.mapped(partial(rewritten, dot_kernels=dot_kernels))
             if _error(candidate, trial) <= _TOLERANCE:
-                return Plan(candidate, wide=False)
-    return Plan(candidate, wide=True)
+                return Plan(candidate, _UNSIZED if graph.unsized and rows is None else "")
+    return Plan(candidate, "float32 proved too coarse")
+
+
+def is_noise(graph: Graph) -> bool:
+    """Whether it magnifies even the last bit of a float64, as it does if a direction with no
+    variance is scaled up. What scikit-learn answers then depends on the order of its sums."""
+    pairs = pairwise(walk(graph.shared))
+    if not any(isinstance(a, Dense) and not isinstance(b, Activation) for a, b in pairs):
+        return False
+    chain = _smooth(graph.shared, stop=(Splits, Curves))
+    rng = np.random.default_rng(0)
+    for rows in examples(graph.shared, graph.n_features, rng):
+        nudged = np.nextafter(rows[:64], rng.choice([-np.inf, np.inf], rows[:64].shape))
+        first, second = run(chain, rows[:64]), run(chain, nudged)
+        if (np.median(np.abs(first - second), axis=0) > _TOLERANCE * np.abs(first).mean()).any():
+            return True
+    return False
+
+
+def _trial(graph: Graph, given: np.ndarray | None) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    found = examples(graph.shared, graph.n_features, rng)
+    rows = np.vstack([np.empty((0, graph.n_features)), *found, *([] if given is None else [given])])
+    rows = rows.astype(np.float32)
+    if any(isinstance(layer, Recode) for layer in walk(graph.shared)):
+        optional = np.isin(np.arange(graph.n_features), graph.optional_features)
+        rows = np.vstack([rows, np.where(optional & (rng.random(rows.shape) < 0.2), np.nan, rows)])
+    rows = rows[graph.can_judge(rows)]
+    return np.vstack([rows, _borderline(graph, rows)])
 
 
 def _borderline(graph: Graph, rows: np.ndarray) -> np.ndarray:
@@ -83,11 +110,11 @@ def _borderline(graph: Graph, rows: np.ndarray) -> np.ndarray:
 def _computes_for_trees(chain: Chain, computed: bool = False) -> bool:
     """A tree turns the last bit of an input into another leaf, so that bit must be right."""
     for layer in chain:
-        if isinstance(layer, Branches):
+        if isinstance(layer, Branches) and layer.average:
             return any(_computes_for_trees(branch, computed) for branch in layer.chains)
         if isinstance(layer, Splits):
             return computed
-        computed |= not isinstance(layer, Select)
+        computed |= not isinstance(layer, Select | Recode)
     return False
 
 
@@ -99,6 +126,10 @@ def _has_needles(graph: Graph) -> bool:
         for layer in walk(graph.shared)
         if isinstance(layer, Gaussians) and layer.whiten.ndim == 2
     )
+
+
+def _follows_rounding(graph: Graph) -> bool:
+    return any(isinstance(layer, Posterior) for layer in walk(graph.shared))
 
 
 def _fades(graph: Graph) -> bool:
@@ -126,6 +157,16 @@ def _crowded(graph: Graph) -> bool:
     return False
 
 
+# What a trial would miss, since few rows meet it.
+_BEYOND_TRIAL: tuple[tuple[Callable[[Graph], bool], str], ...] = (
+    (lambda graph: _computes_for_trees(graph.shared), "its trees split on computed values"),
+    (_follows_rounding, "its calibration has steps finer than float32"),
+    (_has_needles, "a feature stood still in several classes"),
+    (_fades, "its kernel fades beyond float32"),
+    (_crowded, "its neighbours lie too close for float32"),
+)
+
+
 def _error(graph: Graph, rows: np.ndarray) -> float:
     """Of probabilities; without them, of scores as a share of their usual size."""
     if not len(rows):
@@ -137,10 +178,10 @@ def _error(graph: Graph, rows: np.ndarray) -> float:
     return error if graph.has_proba and not ends_early else error / np.abs(exact).mean()
 
 
-def _smooth(chain: Chain) -> Chain:
+def _smooth(chain: Chain, stop: tuple[type, ...] = ()) -> Chain:
     """Up to the first layer with steps in it, which few rows would meet."""
     for end, layer in enumerate(chain):
-        if isinstance(layer, Votes | Coupling | Neighbours):
+        if isinstance(layer, (Votes, Coupling, Neighbours, *stop)):
             return chain[:end]
         if isinstance(layer, Curves):
             slopes = np.diff(layer.heights) / np.diff(layer.knots)
@@ -148,43 +189,5 @@ def _smooth(chain: Chain) -> Chain:
             steepest = np.full(len(layer.starts) - 1, slopes.max(initial=1e-9))
             return (*chain[:end], Scale.of(len(steepest), gain=steepest))
         if isinstance(layer, Branches) and layer.average:  # Cut short, they may differ in width.
-            return (*chain[:end], Branches(tuple(map(_smooth, layer.chains)), average=False))
+            return (*chain[:end], Branches(tuple(_smooth(c, stop) for c in layer.chains), False))
     return chain
-
-
-def _examples(chain: Chain, inputs: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Input rows, from each layer that knows its own and that can be traced back."""
-    found: list[np.ndarray] = []
-    for at, layer in enumerate(chain):
-        if isinstance(layer, Branches):
-            own = _examples(layer.chains[0], width(chain[:at], inputs), rng)
-        else:
-            own = [rows for rows in [layer.examples(rng)] if rows is not None]
-        for rows in own:
-            for before in range(at)[::-1]:
-                rows = _undone(chain[before], rows, width(chain[:before], inputs))
-            found.append(rows)
-        if not isinstance(layer, Select | Scale | Clip | UnitLength | Products | Dense):
-            break
-    return found
-
-
-def _undone(layer: Layer, outputs: np.ndarray, inputs: int) -> np.ndarray:
-    """Inputs that give these outputs, or come near."""
-    rows = np.zeros((len(outputs), inputs))
-    match layer:
-        case Scale():
-            return layer.root + outputs / layer.slope
-        case Dense():
-            return layer.centre + (outputs - layer.bias) @ np.linalg.pinv(layer.weights)
-        case Select():
-            rows[:, layer.columns] = outputs
-        case Products():
-            # A column's own value where it is kept; else a root of the shortest product with it.
-            degrees = (layer.factors >= 0).sum(axis=1)
-            for at in np.argsort(-degrees)[: np.count_nonzero(degrees)]:
-                root = np.sign(outputs[:, at]) * np.abs(outputs[:, at]) ** (1 / degrees[at])
-                rows[:, layer.factors[at, : degrees[at]]] = root[:, None]
-        case _:
-            return outputs
-    return rows

@@ -58,11 +58,14 @@ class Compiled:
     @property
     def form(self) -> str:
         """Its arithmetic and layout, in words."""
-        exact = f"exact in {'double precision' if self.plan.wide else 'float32'}"
-        precision = self.graph.precision
-        return (
-            f"{exact if precision == 'exact' else 'lossy ' + precision}, {self.layout.description}"
-        )
+        return f"{self._arithmetic}, {self.layout.description}"
+
+    @property
+    def _arithmetic(self) -> str:
+        if self.graph.precision != "exact":
+            return f"lossy {self.graph.precision}"
+        wide = f"double precision ({self.plan.why_wide})"
+        return f"exact in {wide if self.plan.wide else 'float32'}"
 
     @cached_property
     def header(self) -> str:
@@ -72,7 +75,7 @@ class Compiled:
     def micropython(self) -> str:
         from sideband.compiler.micropython import module
 
-        return module(self.plan, self.name, self._about(self.form.partition(",")[0]))
+        return module(self.plan, self.name, self._about(self._arithmetic))
 
     @property
     def flash_bytes(self) -> int:
@@ -87,6 +90,10 @@ class Compiled:
     @property
     def _footprint(self) -> Footprint:
         return measure(self.header, self.name, self.graph.has_proba)
+
+    def named(self, name: str) -> "Compiled":
+        """The same code under another name."""
+        return self if name == self.name else replace(self, name=_identifier(name))
 
     def layouts(self) -> list["Compiled"]:
         """The same arithmetic in each layout, from the fastest to the smallest."""
@@ -141,8 +148,9 @@ def compile_model(
     rows = None if calibration is None else graph.rows(calibration)
     agreement = None
     if precision not in ("exact", graph.precision):
-        exact, graph = graph, quantised(graph, precision, _usable(graph, rows, precision))
-        agreement = _agreement(exact, graph, _usable(graph, rows, precision))
+        rows = _usable(graph, rows, precision)
+        exact, graph = graph, quantised(graph, precision, rows)
+        agreement = _agreement(exact, graph, rows)
     # Two rows can be on the stack at once.
     room = _SMALLEST if ram_bytes is None else replace(_SMALLEST, copy_bytes=ram_bytes * 15 // 32)
     forms = Compiled(_identifier(name), graph, agreement, plan(graph, rows), room).layouts()
@@ -207,7 +215,7 @@ def _layouts(graph: Graph) -> Iterator[Layout]:
 
 def _usable(graph: Graph, rows: np.ndarray | None, precision: str) -> np.ndarray:
     if rows is not None:
-        rows = rows[np.isfinite(rows[:, graph.used_features]).all(axis=1)]
+        rows = rows[graph.can_judge(rows)]
     if rows is None or len(rows) < 2:
         raise InputError(
             f"{precision} is scaled to real data: give calibration rows, such as the training set"

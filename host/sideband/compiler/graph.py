@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from sideband.compiler.layers import Chain, Layer, Select
-from sideband.compiler.layers.base import require, run, single, width
+from sideband.compiler.layers.base import require, run, single, spoiled, width
 from sideband.errors import InputError
 
 FORMAT_VERSION = 1
 PRECISIONS = ("exact", "int16", "int8")
 _ROWS_AT_ONCE = 512
+_ONLY_IF_SET = ("feature_names", "unsized")  # in the files, and so in the digest
 
 Label = str | int | float | bool
 
@@ -28,8 +29,8 @@ class Graph:
     """`shared` runs first. `label` goes on from there to scores, of which the largest wins (a lone
     score picks the second class if it is positive); `proba` goes on to the probabilities.
 
-    A row that cannot be judged, for NaN or infinity in a feature that is read, has the label -1
-    and probabilities of zero.
+    A row that cannot be judged, for infinity in a feature that is read or NaN in one that is not
+    among `optional_features`, has the label -1 and probabilities of zero.
     """
 
     classes: tuple[Label, ...]
@@ -40,6 +41,8 @@ class Graph:
     origin: str = "a graph"
     accepts_nan: bool = False
     precision: str = "exact"
+    feature_names: tuple[str, ...] = ()
+    unsized: bool = False  # large inputs would cost it digits, and no layer knows their size
 
     def __post_init__(self) -> None:
         count = len(self.classes)
@@ -47,6 +50,8 @@ class Graph:
         require(all(isinstance(label, Label) for label in self.classes), "a class is not a value")
         require(isinstance(self.n_features, int) and self.n_features > 0, "it has no features")
         require(self.precision in PRECISIONS and isinstance(self.origin, str), "a field is wrong")
+        names = [name for name in self.feature_names if isinstance(name, str)]
+        require(not self.feature_names or len(names) == self.n_features, "a feature has no name")
         middle = width(self.shared, self.n_features)
         scores = width(self.label, middle)
         require(scores == count or (scores, count) == (1, 2), "the scores do not fit the classes")
@@ -63,6 +68,22 @@ class Graph:
         if self.shared and isinstance(self.shared[0], Select):
             return tuple(np.unique(self.shared[0].columns).tolist())
         return tuple(range(self.n_features))
+
+    @cached_property
+    def optional_features(self) -> tuple[int, ...]:
+        """The used features in which NaN is a missing value: imputed, or known to trees."""
+        if not self.accepts_nan:
+            return ()
+        needed = spoiled(self.shared, self.n_features)
+        return tuple(column for column in self.used_features if not needed[column])
+
+    @property
+    def unjudged(self) -> str:
+        """When a row x gets no label, in words."""
+        if self.optional_features == self.used_features:
+            return "x holds infinity or overflows the model"
+        where = " where it may not" * self.accepts_nan
+        return f"x holds infinity, holds NaN{where}, or overflows the model"
 
     def mapped(self, change: Callable[[Chain], Chain]) -> "Graph":
         proba = None if self.proba is None else change(self.proba)
@@ -84,7 +105,8 @@ class Graph:
         """A table of features, rounded to float32 as the device has them."""
         try:
             with np.errstate(over="ignore"):
-                rows = np.asarray(X, np.float32)
+                named = self.feature_names and hasattr(X, "columns")
+                rows = self._by_name(X) if named else np.asarray(X, np.float32)
         except (TypeError, ValueError) as error:
             raise InputError(f"the features are not a table of numbers: {error}") from error
         if rows.ndim != 2 or rows.shape[1] != self.n_features:
@@ -93,10 +115,23 @@ class Graph:
             )
         return rows
 
+    def _by_name(self, frame: Any) -> np.ndarray:
+        rows = np.zeros((len(frame), self.n_features), np.float32)
+        for column in self.used_features:
+            name = self.feature_names[column]
+            require(name in frame.columns, f"there is no column {name!r}")
+            rows[:, column] = np.asarray(frame[name], np.float32)
+        return rows
+
+    def can_judge(self, rows: np.ndarray) -> np.ndarray:
+        """A mask of the rows in which every feature that is read is finite, or rightly missing."""
+        read = rows[:, self.used_features]
+        missing = np.isnan(read) & np.isin(self.used_features, self.optional_features)
+        return (np.isfinite(read) | missing).all(axis=1)
+
     def _evaluate(self, head: Chain, X: object) -> tuple[np.ndarray, np.ndarray]:
         rows, chain = self.rows(X), self.shared + head
-        read = rows[:, self.used_features]
-        judged = (~np.isinf(read) if self.accepts_nan else np.isfinite(read)).all(axis=1)
+        judged = self.can_judge(rows)
         rows = np.where(judged[:, None], rows, 0)
         if self.precision == "exact":
             rows = rows.astype(float)
@@ -110,6 +145,7 @@ class Graph:
     def _packed(self) -> tuple[str, dict[str, np.ndarray]]:
         arrays: dict[str, np.ndarray] = {}
         parts = {item.name: _pack(getattr(self, item.name), arrays) for item in fields(self)}
+        parts = {name: part for name, part in parts.items() if part or name not in _ONLY_IF_SET}
         return json.dumps({"version": FORMAT_VERSION} | parts, indent=1), arrays
 
     def digest(self) -> bytes:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from sideband.compiler.accuracy import rewritten_graph
 from sideband.compiler.graph import Graph
 from sideband.compiler.layers import (
     Activation,
@@ -17,11 +16,13 @@ from sideband.compiler.layers import (
     IntegerDense,
     Neighbours,
     Products,
+    Recode,
     Scale,
     Select,
     Splits,
 )
 from sideband.compiler.layers.base import walk
+from sideband.compiler.rewrite import rewritten
 from sideband.errors import InputError
 
 # An input may lie this much further from its centre than any calibration row before it saturates.
@@ -39,7 +40,7 @@ def quantised(graph: Graph, precision: str, rows: np.ndarray) -> Graph:
     if graph.precision != "exact":
         raise InputError(f"{graph.origin} is already {graph.precision}: start from the exact model")
     if has_lossy_form(graph):
-        fast = rewritten_graph(graph, dot_kernels=True)
+        fast = graph.mapped(lambda chain: rewritten(chain, dot_kernels=True))
         with np.errstate(all="ignore"):
             shared = _chain(fast.shared, rows.astype(float), np.dtype(precision))
         if any(isinstance(getattr(layer, "inner", layer), IntegerDense) for layer in walk(shared)):
@@ -65,7 +66,7 @@ def _chain(chain: Chain, rows: np.ndarray, kind: np.dtype) -> Chain:
                 break
             case Dense() if layer.weights.size >= _WORTHWHILE:
                 layers[at] = _integer(layer, rows, kind)
-            case Dense() | Select() | Scale() | Clip() | Products():
+            case Dense() | Select() | Recode() | Scale() | Clip() | Products():
                 pass
             case Activation(kind="relu" | "rational_tanh"):
                 pass

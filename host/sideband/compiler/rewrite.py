@@ -12,6 +12,7 @@ from sideband.compiler.layers import (
     Layer,
     Neighbours,
     Radial,
+    Recode,
     Scale,
     Select,
 )
@@ -22,7 +23,8 @@ _HARMLESS = 4.0
 
 def rewritten(chain: Chain, dot_kernels: bool) -> Chain:
     """With `dot_kernels`, RBF kernels use dot products: faster than differences, and coarser."""
-    layers = _merged(tuple(layer.mapped(lambda c: rewritten(c, dot_kernels)) for layer in chain))
+    layers = tuple(layer.mapped(lambda c: rewritten(c, dot_kernels)) for layer in chain)
+    layers = _merged(tuple(part for layer in layers for part in _about_its_fills(layer)))
     layers = _merged(tuple(part for layer in layers for part in _centred(layer)), into_means=False)
     result: list[Layer] = []
     for layer in layers:
@@ -64,6 +66,18 @@ def _merge(first: Layer, second: Layer, into_means: bool) -> Layer | None:
             if len(first.weights) * len(second.bias) <= first.weights.size + second.weights.size:
                 return Dense(first.centre, first.weights @ second.weights, second(first.bias))
     return None
+
+
+def _about_its_fills(layer: Layer) -> Chain:
+    """A mean such as 60.003 loses digits in float32. Its distance from a float32 does not."""
+    if not isinstance(layer, Recode):
+        return (layer,)
+    near = np.nan_to_num(layer.fills.astype(np.float32).astype(float))
+    near[near == layer.fills] = 0
+    if not near.any():
+        return (layer,)
+    there, back = Scale.of(len(near), centre=near), Scale.of(len(near), shift=near)
+    return there, replace(layer, fills=layer.fills - near), back
 
 
 def _centred(layer: Layer) -> Chain:

@@ -103,6 +103,7 @@ def _branches(source: Source, layer: Branches, x: Input) -> Step:
 _COLUMNS: dict[type, Callable[..., Input]] = {
     layers.Clip: columns.clip,
     layers.Products: columns.products,
+    layers.Recode: columns.recode,
     layers.Scale: columns.scale,
     layers.Select: columns.select,
 }
@@ -125,8 +126,10 @@ _WRITERS: dict[type, Callable[..., Step]] = {
     layers.Complement: outputs.complement,
     layers.Coupling: outputs.coupling,
     layers.Curves: outputs.curves,
+    layers.Lift: outputs.by_helper,
     layers.LogisticMean: outputs.logistic_mean,
-    layers.Normalise: outputs.normalise,
-    layers.Softmax: outputs.softmax,
+    layers.Normalise: outputs.by_helper,
+    layers.Posterior: outputs.by_helper,
+    layers.Softmax: outputs.by_helper,
     layers.Votes: outputs.votes,
 }

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sideband.compiler.c.source import Input, Source, Step, function, lines, loop
-from sideband.compiler.layers import Clip, Products, Scale, Select, UnitLength
+from sideband.compiler.c.source import Input, Source, Step, block, function, lines, loop
+from sideband.compiler.layers import Clip, Products, Recode, Scale, Select, UnitLength
 from sideband.compiler.layers.linear import SHORTEST
 
 
@@ -34,6 +34,27 @@ def scale(source: Source, layer: Scale, x: Input) -> Input:
     start = f"const REAL *w = {table} + {len(used)} * i; /* {', '.join(used)} */"
     comment = "Column i, on its own scale."
     return _computed(source, x, x.count, "scaled", comment, start, f"return {value};")
+
+
+def recode(source: Source, layer: Recode, x: Input) -> Input:
+    fill = source.reals("fills", np.nan_to_num(layer.fills)) + "[i]"
+    if (unfilled := np.isnan(layer.fills)).any():
+        fill = f"{source.integers('unfilled', unfilled * 1)}[i] ? value : {fill}"
+    body = [f"const REAL value = {x.at('i')};", block("if ($_missing(value))", f"return {fill};")]
+    if not np.isnan(layer.categories).all():
+        kinds = source.integers(
+            "kinds", np.isfinite(layer.categories) + 2 * np.isinf(layer.categories)
+        )
+        values = source.table("categories", np.nan_to_num(layer.categories, posinf=0).astype("f4"))
+        equal = f"{kinds}[i] == 1 && (float)value == {values}[i]"
+        body.append(
+            block(
+                f"if ({kinds}[i]) /* 1: a category; 2: a flag for NaN */",
+                f"return {equal} ? 1 : 0;",
+            )
+        )
+    comment = "Column i, imputed or one-hot encoded."
+    return _computed(source, x, x.count, "recoded", comment, *body, "return value;")
 
 
 def clip(source: Source, layer: Clip, x: Input) -> Input:

@@ -23,8 +23,8 @@ from sideband.compiler.c.source import (
     unless,
 )
 from sideband.compiler.graph import Graph
-from sideband.compiler.layers import Chain, Dense, Select, Splits
-from sideband.compiler.layers.base import width
+from sideband.compiler.layers import Chain, Dense, Recode, Select, Splits
+from sideband.compiler.layers.base import spoiled, walk, width
 
 # Name -> its parameters, its meaning for GCC and Clang, and its meaning elsewhere.
 _MACROS = {
@@ -98,7 +98,7 @@ def header(plan: Plan, layout: Layout, name: str, about: str) -> str:
         words = {"$": name, "@": name.upper(), "REAL": source.real}
         return re.sub(r"\$|@|\bREAL\b", lambda found: words[found[0]], text)
 
-    body = "\n\n".join([named("\n\n".join([sizes, *settings])), _classes(graph, name), named(code)])
+    body = "\n\n".join([named("\n\n".join([sizes, *settings])), _names(graph, name), named(code)])
     # Two different models under one name must collide, not hide one another.
     guard = f"{name.upper()}_H_{hashlib.sha256(body.encode()).hexdigest()[:8].upper()}"
     top = f"{_introduction(graph, name, about)}\n#ifndef {guard}\n#define {guard}"
@@ -106,16 +106,15 @@ def header(plan: Plan, layout: Layout, name: str, about: str) -> str:
 
 
 def _introduction(graph: Graph, name: str, about: str) -> str:
-    unjudged = "infinity" if graph.accepts_nan else "NaN or infinity"
     unread = graph.n_features - len(graph.used_features)
     usage = (
         f"x holds {graph.n_features} features, as they were before any scaler"
-        + f"; {unread} of them are never read" * bool(unread)
-        + f". The label is an index into {name}_class_names, or -1 if x holds {unjudged} or "
-        "overflows the model"
+        + f", in the order of {name}_feature_names" * bool(graph.feature_names)
+        + f"; {unread} of them {'is' if unread == 1 else 'are'} never read" * bool(unread)
+        + f". The label is an index into {name}_class_names, or -1 if {graph.unjudged}"
         + f"; p gets {len(graph.classes)} probabilities, which are then all zero" * graph.has_proba
         + "."
-        + " NaN is a missing value, and goes where it went in training." * graph.accepts_nan
+        + " NaN is a missing value, and is treated as it was in training." * graph.accepts_nan
     )
     return lines(
         comment_block(f"{name}: {about}")[:-3],
@@ -127,10 +126,22 @@ def _introduction(graph: Graph, name: str, about: str) -> str:
     )
 
 
-def _classes(graph: Graph, name: str) -> str:
-    start, count = f"static const {name.upper()}_OPTIONAL", len(graph.classes)
-    texts = listed([ctext.string(str(label)) for label in graph.classes])
-    tables = [f"{start} char *const {name}_class_names[{count}] = {{\n{texts}\n}};"]
+def _names(graph: Graph, name: str) -> str:
+    start = f"static const {name.upper()}_OPTIONAL"
+
+    def texts(kind: str, count: int, body: str) -> str:
+        return f"{start} char *const {name}_{kind}_names[{count}] = {{\n{body}\n}};"
+
+    labels = [ctext.string(str(label)) for label in graph.classes]
+    tables = [texts("class", len(labels), listed(labels))]
+    if graph.feature_names:
+        notes = dict.fromkeys(graph.used_features, "")
+        notes |= dict.fromkeys(graph.optional_features, ", may be NaN")
+        rows = (
+            f"    {ctext.string(text)}, /* x[{i}]{notes.get(i, ', never read')} */"
+            for i, text in enumerate(graph.feature_names)
+        )
+        tables.insert(0, texts("feature", graph.n_features, lines(*rows)))
     if all(isinstance(c, int | float) and c % 1 == 0 and abs(c) < 2**31 for c in graph.classes):
         tables.append(ctext.array(f"{name}_class_values", np.array(graph.classes, np.int32), start))
     return "\n".join(tables)
@@ -142,15 +153,20 @@ def _start(source: Source, graph: Graph) -> list[Step]:
     if chain and isinstance(first := chain[0], Select):
         chain, x = chain[1:], select(source, first, x)
     own = steps(source, chain, x)
-    if graph.accepts_nan or (chain and isinstance(chain[0], Splits)):
+    recodes = any(isinstance(layer, Recode) for layer in walk(chain))
+    if (graph.accepts_nan and not recodes) or (chain and isinstance(chain[0], Splits)):
         return own  # Trees check their own inputs.
     # An input that is not finite makes every sum so, and ReLU hands that on to the last check.
     if all(isinstance(layer, Dense) or getattr(layer, "kind", "") == "relu" for layer in chain):
         return own
-    each = loop("i", x.count, block(f"if (!$_finite({x.at('i')}))", "return 0;"))
+    bad, comment = f"!$_finite({x.at('i')})", "Whether every feature that is read is finite"
+    if graph.accepts_nan:
+        needed = source.integers("needed", spoiled(chain, x.count) * 1)
+        bad += f" && ({needed}[i] || !$_missing({x.at('i')}))"
+        comment += ", or missing where it may be"
+    each = loop("i", x.count, block(f"if ({bad})", "return 0;"))
     definition = function("static int NAME(const float *x)", each, "return 1;")
-    name = source.function("usable", "Whether every feature that is read is finite.", definition)
-    return [unless(name + "({x})"), *own]
+    return [unless(source.function("usable", comment + ".", definition) + "({x})"), *own]
 
 
 def _finite(count: int) -> Step:

@@ -5,8 +5,9 @@ from functools import cache
 from string import Template
 
 from sideband import ctext
+from sideband.compiler.layers.columns import TANH_LIMIT, TANH_P, TANH_Q
 from sideband.compiler.layers.distances import EXP2_FLOOR, EXP2_TERMS
-from sideband.compiler.layers.linear import TANH_LIMIT, TANH_P, TANH_Q
+from sideband.compiler.layers.outputs import FAINT, VANISHED
 
 # In these, %name is a value that depends on the precision, and %f the suffix of a constant.
 _HELPERS = {
@@ -36,6 +37,16 @@ static inline REAL $_from_bits(%uint bits)
 static inline int $_finite(REAL x)
 {
     return (%uint)($_bits(x) << 1) < %infinity;
+}""",
+    "missing": """\
+static inline int $_missing(REAL x)
+{
+    return (%uint)($_bits(x) << 1) > %infinity; /* NaN */
+}""",
+    "single": """\
+static inline REAL $_single(REAL x)
+{
+    return (REAL)(float)x;
 }""",
     "all_finite": """\
 static inline int $_all_finite(const REAL *x, int count)
@@ -107,19 +118,29 @@ static inline REAL $_relu(REAL x)
 {
     return (x + $_abs(x)) * 0.5%f;
 }""",
+    "log1p": """\
+/* The natural logarithm of 1 + x, for x from -0.3 up. */
+static REAL $_log1p(REAL x)
+{
+    REAL halvings = 0, sum = 0;
+    for (; x > 0.42%f && halvings < 64; halvings++) {
+        x = (x - 1) / 2;
+    }
+    const REAL s = x / (x + 2);
+    for (int n = 21; n > 0; n -= 2) {
+        sum = sum * s * s + 2 / (REAL)n;
+    }
+    return sum * s + halvings / %log2e;
+}""",
     "log": """\
 /* The natural logarithm of x + 1e-12, for x from 0 up. */
 static REAL $_log(REAL x)
 {
-    REAL halvings = 0, sum = 0;
+    REAL doublings = 0;
     for (x = $_abs(x) + 1e-12%f; x < 0.7%f; x *= 2) {
-        halvings++;
+        doublings++;
     }
-    const REAL s = (x - 1) / (x + 1);
-    for (int n = 21; n > 0; n -= 2) {
-        sum = sum * s * s + 2 / (REAL)n;
-    }
-    return sum * s - halvings / %log2e;
+    return $_log1p(x - 1) - doublings / %log2e;
 }""",
     "sqrt": """\
 /* Heron's method, from a guess that halves the exponent. */
@@ -160,6 +181,29 @@ static void $_softmax(REAL *x, int count)
         x[i] = $_decay(top - x[i]);
     }
     $_normalise(x, count);
+}""",
+    "lift": """\
+/* Log odds that are all very low are raised together: their shares stay, and do not underflow. */
+static void $_lift(REAL *x, int count)
+{
+    const REAL deficit = x[$_largest(x, count)] + %faint;
+    for (int i = 0; i < count && deficit < 0; i++) {
+        x[i] -= x[i] < %vanished ? 0 : deficit;
+    }
+}""",
+    "posterior": """\
+/* A softmax that rounds as naive Bayes does in scikit-learn. */
+static void $_posterior(REAL *x, int count)
+{
+    const int best = $_largest(x, count);
+    REAL others = 0;
+    for (int i = 0; i < count; i++) {
+        others += i == best ? 0 : $_decay(x[best] - x[i]);
+    }
+    const REAL total = $_log1p(others) + x[best];
+    for (int i = 0; i < count; i++) {
+        x[i] = $_decay(total - x[i]);
+    }
 }""",
     "whole": """\
 /* Cuts toward zero, and saturates at the limits of int32_t. */
@@ -222,6 +266,8 @@ def _values(wide: bool) -> dict[str, object]:
         "range": number(1020 if wide else -EXP2_FLOOR),
         "underflow": number(700 if wide else 85),
         "small": number(0.01 if wide else 0.25),
+        "faint": number(-FAINT),
+        "vanished": number(VANISHED),
         "heron": 4 if wide else 3,
         "log2e": number(1 / math.log(2)),
         "exp2": horner("p", "rest", series if wide else EXP2_TERMS),

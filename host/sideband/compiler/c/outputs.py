@@ -8,9 +8,8 @@ from sideband.compiler.layers import (
     Complement,
     Coupling,
     Curves,
+    Layer,
     LogisticMean,
-    Normalise,
-    Softmax,
     Votes,
 )
 
@@ -26,12 +25,9 @@ def activation(source: Source, layer: Activation, inputs: int) -> Step:
     )
 
 
-def softmax(source: Source, layer: Softmax, inputs: int) -> Step:
-    return Step(f"$_softmax({{x}}, {inputs});")
-
-
-def normalise(source: Source, layer: Normalise, inputs: int) -> Step:
-    return Step(f"$_normalise({{x}}, {inputs});")
+def by_helper(source: Source, layer: Layer, inputs: int) -> Step:
+    """For a layer that has a helper of its own name."""
+    return Step(f"$_{type(layer).__name__.lower()}({{x}}, {inputs});")
 
 
 def complement(source: Source, layer: Complement, inputs: int) -> Step:

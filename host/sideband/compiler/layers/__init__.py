@@ -1,22 +1,17 @@
 """The operations that a graph is made of, with their NumPy reference."""
 
 from sideband.compiler.layers.base import Branches, Chain, Layer, Select
+from sideband.compiler.layers.columns import Activation, Clip, Recode, Scale
 from sideband.compiler.layers.distances import DotKernel, Gaussians, Neighbours, Radial
-from sideband.compiler.layers.linear import (
-    Activation,
-    Clip,
-    Dense,
-    IntegerDense,
-    Products,
-    Scale,
-    UnitLength,
-)
+from sideband.compiler.layers.linear import Dense, IntegerDense, Products, UnitLength
 from sideband.compiler.layers.outputs import (
     Complement,
     Coupling,
     Curves,
+    Lift,
     LogisticMean,
     Normalise,
+    Posterior,
     Softmax,
     Votes,
 )
@@ -35,12 +30,15 @@ __all__ = [
     "Gaussians",
     "IntegerDense",
     "Layer",
+    "Lift",
     "LogisticMean",
     "Neighbours",
     "Normalise",
     "Oblivious",
+    "Posterior",
     "Products",
     "Radial",
+    "Recode",
     "Scale",
     "Select",
     "Softmax",

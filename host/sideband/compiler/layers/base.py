@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+EXAMPLES = 512  # rows that a layer makes up
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -26,6 +28,10 @@ class Layer:
     def pruned(self, inputs: int, wanted: np.ndarray) -> tuple[np.ndarray, "Chain"]:
         """The columns that the wanted outputs depend on, and layers from those to these."""
         return np.arange(inputs), (self, *selecting(wanted, self.width(inputs)))
+
+    def spoiled(self, inputs: int, outputs: np.ndarray) -> np.ndarray:
+        """A mask of the inputs in which NaN spoils the answer, from that of the outputs."""
+        return np.ones(inputs, bool)
 
     def examples(self, rng: np.random.Generator) -> np.ndarray | None:
         """Inputs like those it was fitted on, if its fields tell."""
@@ -63,6 +69,14 @@ def width(chain: Chain, inputs: int) -> int:
     return inputs
 
 
+def spoiled(chain: Chain, inputs: int) -> np.ndarray:
+    """A mask of the inputs that may not be NaN."""
+    mask = np.ones(width(chain, inputs), bool)
+    for at in range(len(chain))[::-1]:
+        mask = chain[at].spoiled(width(chain[:at], inputs), mask)
+    return mask
+
+
 def single(chain: Chain) -> Chain:
     return tuple(layer.single() for layer in chain)
 
@@ -81,10 +95,10 @@ def require(condition: object, problem: str) -> None:
         raise ValueError(problem)
 
 
-def reals(array: np.ndarray, *shape: int | None) -> None:
-    """Require finite numbers of this shape. None stands for any length."""
+def reals(array: np.ndarray, *shape: int | None, finite: bool = True) -> None:
+    """Require numbers of this shape. None stands for any length."""
     _shaped(array, "f", shape)
-    require(np.isfinite(array).all(), "an array holds NaN or infinity")
+    require(not finite or np.isfinite(array).all(), "an array holds NaN or infinity")
 
 
 def integers(array: np.ndarray, low: int, high: int, *shape: int | None) -> None:
@@ -115,6 +129,9 @@ class Select(Layer):
     def pruned(self, inputs: int, wanted: np.ndarray) -> tuple[np.ndarray, Chain]:
         read, order = np.unique(self.columns[wanted], return_inverse=True)
         return read, selecting(order, len(read))
+
+    def spoiled(self, inputs: int, outputs: np.ndarray) -> np.ndarray:
+        return np.isin(np.arange(inputs), self.columns[outputs])
 
 
 def selecting(columns: np.ndarray, inputs: int) -> Chain:
@@ -159,6 +176,9 @@ class Branches(Layer):
         read = np.unique(np.concatenate([own for own, _ in each]))
         chains = tuple(selecting(read.searchsorted(own), len(read)) + rest for own, rest in each)
         return read, (replace(self, chains=chains), *selecting(wanted, self.width(inputs)))
+
+    def spoiled(self, inputs: int, outputs: np.ndarray) -> np.ndarray:
+        return np.any([spoiled(chain, inputs) for chain in self.chains], axis=0)
 
     def mapped(self, change: Callable[[Chain], Chain]) -> Self:
         return replace(self, chains=tuple(map(change, self.chains)))

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from sideband.compiler.layers.base import Layer, integers, reals, require
-from sideband.compiler.layers.linear import EXAMPLES, Dense, IntegerDense
+from sideband.compiler.layers.base import EXAMPLES, Layer, integers, reals, require
+from sideband.compiler.layers.linear import Dense, IntegerDense
 
 
 def _distances(x: np.ndarray, vectors: np.ndarray, metric: str) -> np.ndarray:
@@ -128,7 +128,16 @@ class Gaussians(Layer):
         noise = rng.standard_normal((len(self.means), EXAMPLES // 4, self.means.shape[1])) / 2**0.5
         if self.whiten.ndim == 2:
             return np.vstack(self.means[:, None] + noise / self.whiten[:, None])
-        return np.vstack(self.means[:, None] + noise @ np.linalg.pinv(self.whiten).swapaxes(1, 2))
+        colour = np.linalg.pinv(self.whiten, 1e-13)  # a direction may have been taken out
+        rows = np.vstack(self.means[:, None] + noise @ colour.swapaxes(1, 2))
+        narrowest = np.linalg.norm(self.whiten, 2, axis=(1, 2))
+        if (narrowest > narrowest.max() * (1 - 1e-9)).sum() < 2:
+            return rows
+        # Classes share the variance that regularising adds where they stood still in training.
+        # That says nothing of how far later rows will go.
+        ways = np.linalg.svd(np.concatenate(self.whiten), full_matrices=False)[2][:4]
+        far = 300 ** rng.random((len(rows), 1)) / narrowest.max()
+        return np.vstack([rows, rows + far * rng.choice(ways, len(rows))])
 
 
 @dataclass(frozen=True, eq=False)

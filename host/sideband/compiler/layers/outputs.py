@@ -15,6 +15,31 @@ class Softmax(Layer):
 
 
 @dataclass(frozen=True, eq=False)
+class Posterior(Layer):
+    """A softmax that rounds as naive Bayes does. Near 1 its values lie on a grid as coarse as the
+    last bit of the scores, and an isotonic calibration puts steps between that grid's points."""
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        ordered = np.sort(x, axis=1)
+        top = ordered[:, -1:]
+        others = np.exp(ordered[:, :-1] - top).sum(axis=1, keepdims=True)
+        return np.exp(x - (np.log1p(others) + top))
+
+
+# Below the first, the logistic function is an exponential. Below the second it is 0 in float64.
+FAINT, VANISHED = -30.0, -709.78
+
+
+@dataclass(frozen=True, eq=False)
+class Lift(Layer):
+    """Log odds that are all very low, raised together: their shares stay, and do not underflow."""
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        deficit = np.minimum(x.max(axis=1, keepdims=True) - FAINT, 0)
+        return np.where(x < VANISHED, x, x - deficit)
+
+
+@dataclass(frozen=True, eq=False)
 class Normalise(Layer):
     """Shares of the row's sum; equal shares if that is zero."""
 

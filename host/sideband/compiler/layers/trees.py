@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from sideband.compiler.layers.base import (
+    EXAMPLES,
     Chain,
     Layer,
     at_least_one,
@@ -15,7 +16,6 @@ from sideband.compiler.layers.base import (
     require,
     selecting,
 )
-from sideband.compiler.layers.linear import EXAMPLES
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,9 @@ class Splits(Layer):
         read = at_least_one(np.unique(self.columns))
         narrow = replace(self, columns=read.searchsorted(self.columns))
         return read, (narrow, *selecting(wanted, len(self.bias)))
+
+    def spoiled(self, inputs: int, outputs: np.ndarray) -> np.ndarray:
+        return np.full(inputs, self.missing is None)
 
     def single(self) -> Self:
         """Leaves are summed as 32-bit whole numbers of one unit, not in float32."""

@@ -1,18 +1,22 @@
 """Fitted estimators and pipelines as graphs. Only this package knows scikit-learn."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from sideband.compiler.accuracy import is_noise
 from sideband.compiler.graph import Graph
 from sideband.compiler.layers import (
     Activation,
@@ -26,15 +30,18 @@ from sideband.compiler.layers import (
     Softmax,
     Splits,
 )
-from sideband.compiler.layers.base import prune, selecting, walk
+from sideband.compiler.layers.base import prune, selecting, spoiled
+from sideband.compiler.layers.columns import Columnwise
+from sideband.compiler.lowering.columns import joined, side_by_side
 from sideband.compiler.lowering.kernels import KERNELS
-from sideband.compiler.lowering.linear import LINEAR
-from sideband.compiler.lowering.parts import Parts, choice, times
-from sideband.compiler.lowering.steps import STEPS
-from sideband.compiler.lowering.trees import TREES, is_monotone, with_thresholds_folded
+from sideband.compiler.lowering.linear import CALIBRATED, ISOTONIC, LINEAR
+from sideband.compiler.lowering.parts import Parts, against_the_rest, choice, times
+from sideband.compiler.lowering.steps import SIZING, STEPS
+from sideband.compiler.lowering.trees import TREES, with_thresholds_folded
 from sideband.errors import InputError
 
 T = TypeVar("T")
+_Lowerings = Mapping[str, Callable[[Any], Parts]]
 CLASSIFIERS = LINEAR | KERNELS | TREES
 _OUTPUTS = ("transform", "predict", "predict_proba", "decision_function")
 
@@ -45,25 +52,50 @@ def lower(fitted: Any) -> Graph:
     origin = " > ".join(type(step).__name__ for step in steps)
     try:
         with np.errstate(all="ignore"):
-            parts = _pipeline((), fitted)
-        inputs = int(steps[0].n_features_in_)
-        read, shared = prune(parts.shared, inputs)
-        trees = [layer for layer in walk(shared) if isinstance(layer, Splits)]
-        return Graph(
-            tuple(np.asarray(steps[-1].classes_).tolist()),
-            inputs,
-            selecting(read, inputs) + shared,
-            parts.label,
-            parts.proba,
-            origin,
-            accepts_nan=bool(trees) and all(layer.missing is not None for layer in trees),
-        )
+            parts = _pipeline((), fitted, CLASSIFIERS)
+            inputs = int(steps[0].n_features_in_)
+            read, shared = prune(parts.shared, inputs)
+            graph = Graph(
+                tuple(np.asarray(steps[-1].classes_).tolist()),
+                inputs,
+                selecting(read, inputs) + shared,
+                parts.label,
+                parts.proba,
+                origin,
+                accepts_nan=not spoiled(shared, len(read)).all(),
+                feature_names=tuple(map(str, getattr(steps[0], "feature_names_in_", ()))),
+                unsized=_is_unsized(fitted),
+            )
+            noise = is_noise(graph)
     except InputError:
         raise
     except ValueError as error:
         raise InputError(
             f"{origin} cannot be compiled: {error}. Check how it was fitted"
         ) from error
+    if noise:
+        raise InputError(
+            f"{origin} scales up a component that has no variance, so its answers are partly "
+            "rounding noise, which no other program can repeat. Drop the features that are "
+            "constant or follow from others, or keep fewer components: PCA(n_components=0.999999)"
+        )
+    return graph
+
+
+def _is_unsized(fitted: Any) -> bool:
+    """A network's errors grow with its inputs, and lbfgs leaves no trace of how large they were."""
+    *steps, model = _steps(fitted)
+    if any(map(_sizes, steps)):
+        return False
+    if isinstance(model, CalibratedClassifierCV):
+        return _is_unsized(model.calibrated_classifiers_[0].estimator)
+    return isinstance(model, MLPClassifier) and model.solver == "lbfgs"
+
+
+def _sizes(step: Any) -> bool:
+    if isinstance(step, ColumnTransformer):
+        return all(any(map(_sizes, steps)) for _, steps in _members(step))
+    return _known(step, SIZING) is not None
 
 
 def _steps(model: Any) -> Iterator[Any]:
@@ -76,6 +108,8 @@ def _steps(model: Any) -> Iterator[Any]:
         yield from _steps(model.estimator)
     elif hasattr(model, "best_estimator_"):
         yield from _steps(model.best_estimator_)
+    elif type(model) is FunctionTransformer and model.func is None:
+        return
     elif hasattr(model, "refit") and hasattr(model, "error_score"):
         raise InputError(f"{type(model).__name__} holds no best model: fit it, with refit=True")
     else:
@@ -96,7 +130,8 @@ def _refusal(model: Any) -> InputError:
     return InputError(
         f"{type(model).__name__} cannot be compiled here. A model is one of the classifiers "
         f"{', '.join(CLASSIFIERS)}; alone, in CalibratedClassifierCV, in a fitted search, or "
-        f"ending a Pipeline of {', '.join(STEPS)}, feature selectors (RFE among them) and samplers"
+        f"ending a Pipeline of {', '.join(STEPS)}, ColumnTransformer, feature selectors "
+        "(RFE among them) and samplers"
     )
 
 
@@ -107,25 +142,45 @@ def _check_fitted(model: Any) -> None:
         raise InputError(f"{type(model).__name__} is not fitted: call fit first") from error
 
 
-def _step(step: Any) -> Chain:
-    lowering = _known(step, STEPS)
-    if lowering is None and not isinstance(step, SelectorMixin):
-        raise _refusal(step)
-    _check_fitted(step)
-    return lowering(step) if lowering else (Select(step.get_support(indices=True)),)
+def _members(step: ColumnTransformer) -> Iterator[tuple[np.ndarray, list[Any]]]:
+    """The columns and the steps of each transformer that has outputs."""
+    for name, member, _ in step.transformers_:
+        if (outputs := step.output_indices_[name]).stop > outputs.start:
+            yield np.array(step._transformer_to_input_indices[name]), list(_steps(member))
 
 
-def _pipeline(before: Chain, fitted: Any, nan_arrives: bool = True) -> Parts:
-    *steps, model = list(_steps(fitted)) or [fitted]
+def _chain(before: Chain, steps: list[Any]) -> Chain:
     for step in steps:
-        before += _step(step)
-    nan_arrives &= is_monotone(before)
+        lowering = _known(step, _TRANSFORMERS)
+        if lowering is None and not isinstance(step, SelectorMixin):
+            raise _refusal(step)
+        _check_fitted(step)
+        own = lowering(step) if lowering else (Select(step.get_support(indices=True)),)
+        before = joined(before, own)
+    return before
+
+
+def _column_transformer(step: ColumnTransformer) -> Chain:
+    choice(step, "transformer_weights", step.transformer_weights, (None,))
+    chains = [_chain((Select(columns),), steps) for columns, steps in _members(step)]
+    return side_by_side(chains, step.n_features_in_)
+
+
+_TRANSFORMERS = STEPS | {"ColumnTransformer": _column_transformer}
+
+
+def _pipeline(before: Chain, fitted: Any, table: _Lowerings, nan_arrives: bool = True) -> Parts:
+    *steps, model = list(_steps(fitted)) or [fitted]
+    before = _chain(before, steps)
+    apart = all(isinstance(layer, Select | Columnwise) for layer in before)
+    nan_arrives &= apart
     if isinstance(model, CalibratedClassifierCV):
-        _check_fitted(model)
-        return _calibrated(before, model, nan_arrives)
+        # Scalers go into each branch, where trees can absorb them.
+        inside = _calibrated(before if apart else (), model, nan_arrives)
+        return Parts(inside if apart else before + inside, proba=(), decision=None)
     if isinstance(model, SelectorMixin) and hasattr(model, "predict"):
-        return _pipeline(before + _step(model), model.estimator_, nan_arrives)
-    lowering = _known(model, CLASSIFIERS)
+        return _pipeline(_chain(before, [model]), model.estimator_, table, nan_arrives)
+    lowering = _known(model, table)
     if lowering is None:
         raise _refusal(model)
     _check_fitted(model)
@@ -143,19 +198,18 @@ def _pipeline(before: Chain, fitted: Any, nan_arrives: bool = True) -> Parts:
     return replace(parts, shared=with_thresholds_folded(before, trees, rounds_inputs))
 
 
-def _calibrated(before: Chain, model: Any, nan_arrives: bool) -> Parts:
-    # Scalers go into each branch, where trees can absorb them.
-    outside, inside = ((), before) if is_monotone(before) else (before, ())
+def _calibrated(before: Chain, model: Any, nan_arrives: bool) -> Chain:
+    _check_fitted(model)
+    table = CLASSIFIERS | (ISOTONIC if model.method == "isotonic" else CALIBRATED)
     chains = []
     for member in model.calibrated_classifiers_:
         if len(member.estimator.classes_) != len(model.classes_):
             raise InputError(
                 "a fold of CalibratedClassifierCV lacks a class: use stratified folds, or fewer"
             )
-        parts = _pipeline(inside, member.estimator, nan_arrives)
+        parts = _pipeline(before, member.estimator, table, nan_arrives)
         chains.append(parts.shared + _calibration(parts, member))
-    mean = chains[0] if len(chains) == 1 else (Branches(tuple(chains), average=True),)
-    return Parts(outside + mean, proba=(), decision=None)
+    return chains[0] if len(chains) == 1 else (Branches(tuple(chains), average=True),)
 
 
 def _calibration(parts: Parts, member: Any) -> Chain:
@@ -173,9 +227,10 @@ def _calibration(parts: Parts, member: Any) -> Chain:
         scores = (parts.proba or ()) + ((Select(np.array([1])),) if count == 2 else ())
     if member.method == "sigmoid":
         odds = Dense.of(np.diag([-fit.a_ for fit in fits]), np.array([-fit.b_ for fit in fits]))
-        scores += (odds, Activation("logistic"))
-    else:
-        knots, heights = zip(*((fit.X_thresholds_, fit.y_thresholds_) for fit in fits), strict=True)
-        starts = np.cumsum([0, *map(len, knots)])
-        scores += (Curves(starts, np.hstack(knots, dtype=float), np.hstack(heights, dtype=float)),)
-    return (*scores, Complement() if count == 2 else Normalise())
+        return (*scores, odds, *against_the_rest(len(fits)))
+    knots, heights = zip(*((fit.X_thresholds_, fit.y_thresholds_) for fit in fits), strict=True)
+    starts = np.cumsum([0, *map(len, knots)])
+    if knots[0].dtype == np.float32:  # Fitted on float32, it rounds its inputs ever after.
+        scores += (Activation("single"),)
+    curves = Curves(starts, np.hstack(knots, dtype=float), np.hstack(heights, dtype=float))
+    return (*scores, curves, Complement() if count == 2 else Normalise())

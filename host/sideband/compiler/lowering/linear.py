@@ -7,18 +7,18 @@ import numpy as np
 
 from sideband.compiler.layers import (
     Activation,
-    Chain,
     Clip,
     Complement,
     Dense,
     Gaussians,
     Layer,
     Normalise,
+    Posterior,
     Scale,
     Select,
 )
 from sideband.compiler.layers.base import at_least_one
-from sideband.compiler.lowering.parts import Parts, dense, link
+from sideband.compiler.lowering.parts import Parts, against_the_rest, dense, link
 from sideband.errors import InputError
 
 # The log of a prior of zero, as a number that float32 holds.
@@ -76,43 +76,56 @@ def _lda(model: Any) -> Parts:
 def _sgd(model: Any) -> Parts:
     scores = _scores(model)
     count = len(scores.bias)
+    if model.loss != "modified_huber":
+        return Parts((scores,), proba=against_the_rest(count) if model.loss == "log_loss" else None)
     half = np.full(count, 0.5)
-    curves: dict[str, Chain] = {
-        "log_loss": (Activation("logistic"),),
-        "modified_huber": (Clip(-1.0, 1.0), Scale.of(count, gain=half, shift=half)),
-    }
-    if model.loss not in curves:
-        return Parts((scores,))
-    return Parts(
-        (scores,), proba=(*curves[model.loss], Complement() if count == 1 else Normalise())
-    )
+    line = Clip(-1.0, 1.0), Scale.of(count, gain=half, shift=half)
+    return Parts((scores,), proba=(*line, Complement() if count == 1 else Normalise()))
 
 
 def _log(priors: np.ndarray) -> np.ndarray:
     return np.log(dense(priors), out=np.full(len(priors), _NEVER), where=priors > 0)
 
 
+def _likelihoods(model: Any) -> Gaussians:
+    # The logarithms are summed in the type that it was fitted in, as they are there.
+    bias = _log(model.class_prior_) - np.log(2 * np.pi * model.var_).sum(axis=1) / 2
+    return Gaussians(dense(model.theta_), (2 * dense(model.var_)) ** -0.5, bias)
+
+
 def _naive_bayes(model: Any) -> Parts:
-    variances = dense(model.var_)
-    bias = _log(model.class_prior_) - np.log(variances).sum(axis=1) / 2
+    means, whiten, bias = _likelihoods(model).parts().values()
     # A feature that never varied adds the same to every class, and can be huge enough to hide all.
-    means = dense(model.theta_)
-    kept = at_least_one(np.flatnonzero(np.ptp(means, axis=0) + np.ptp(variances, axis=0)))
-    scores = Gaussians(means[:, kept], (2 * variances[:, kept]) ** -0.5, bias - bias.max())
+    kept = at_least_one(np.flatnonzero(np.ptp(means, axis=0) + np.ptp(whiten, axis=0)))
+    scores = Gaussians(means[:, kept], whiten[:, kept], bias - bias.max())
     return Parts((Select(kept), scores), proba=link(len(bias)), decision=None)
 
 
-def _qda(model: Any) -> Parts:
-    count = model.n_features_in_
-    whiten = np.zeros((len(model.classes_), count, count))
-    for triangle, rotation, scaling in zip(whiten, model.rotations_, model.scalings_, strict=True):
+def _qda(model: Any, whole: bool = False) -> Parts:
+    """Unless it is to be `whole`, what a row adds to every class's score alike is left out."""
+    means, pairs = dense(model.means_), zip(model.rotations_, model.scalings_, strict=True)
+    roots = [(dense(rotation) / np.sqrt(2 * dense(scaling))).T for rotation, scaling in pairs]
+    varied = np.eye(means.shape[1]) if whole and len(means) > 2 else _varied(means, roots)
+    kept = at_least_one(np.flatnonzero(varied.diagonal() > 1e-14))
+    whiten = np.zeros((len(means), len(kept), len(kept)))
+    for triangle, root in zip(whiten, roots, strict=True):
         # A triangle with the same norm takes half the flash and half the products.
-        upper = np.linalg.qr((dense(rotation) / np.sqrt(2 * scaling)).T[:, ::-1], mode="r")
-        triangle[count - len(upper) :] = np.flip(upper)
+        upper = np.linalg.qr((root @ varied[:, kept])[:, ::-1], mode="r")
+        triangle[len(kept) - len(upper) :] = np.flip(upper)
     bias = _log(model.priors_) - np.array([np.log(dense(s)).sum() for s in model.scalings_]) / 2
-    scores = Gaussians(dense(model.means_), whiten, bias - bias.max())
+    scores = Gaussians(means[:, kept], whiten, bias - bias.max())
     decision = Dense.of([[-1], [1]]) if len(bias) == 2 else Dense.of(np.eye(len(bias)), bias.max())
-    return Parts((scores,), proba=link(len(bias)), decision=(decision,))
+    return Parts((Select(kept), scores), proba=link(len(bias)), decision=(decision,))
+
+
+def _varied(means: np.ndarray, roots: list[np.ndarray]) -> np.ndarray:
+    """The projection that drops each direction in which no training row moved. There all classes
+    have one mean, and only the variance that regularising adds."""
+    most, unit = max(np.linalg.norm(root, 2) for root in roots), np.eye(means.shape[1])
+    apart = [(means - means[0]) * most, *(unit - root.T @ root / most**2 for root in roots)]
+    _, sizes, directions = np.linalg.svd(np.vstack(apart), full_matrices=False)
+    still = directions[sizes < 1e-6]
+    return unit - still.T @ still
 
 
 LINEAR: dict[str, Callable[[Any], Parts]] = {
@@ -125,4 +138,10 @@ LINEAR: dict[str, Callable[[Any], Parts]] = {
     "LinearSVC": _margin,
     "RidgeClassifier": _margin,
     "SGDClassifier": _sgd,
+}
+# A calibrator learns from more than the probabilities' true values: from QDA's scores as they are,
+# and, if it has steps, from the very rounding of naive Bayes.
+CALIBRATED = {"QuadraticDiscriminantAnalysis": lambda model: _qda(model, whole=True)}
+ISOTONIC = CALIBRATED | {
+    "GaussianNB": lambda model: Parts((_likelihoods(model),), proba=(Posterior(),), decision=None)
 }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sideband.compiler.layers import Activation, Chain, Complement, Dense, Softmax
+from sideband.compiler.layers import Activation, Chain, Complement, Dense, Lift, Normalise, Softmax
 from sideband.errors import InputError
 
 
@@ -21,6 +21,11 @@ class Parts:
 def link(scores: int) -> Chain:
     """From log odds, or from a score for each class, to probabilities."""
     return (Activation("logistic"), Complement()) if scores == 1 else (Softmax(),)
+
+
+def against_the_rest(scores: int) -> Chain:
+    """From log odds, each of one class against the others, to probabilities."""
+    return link(1) if scores == 1 else (Lift(), Activation("logistic"), Normalise())
 
 
 def times(factor: float, inputs: int) -> Dense:

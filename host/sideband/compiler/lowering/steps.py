@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sideband.compiler.layers import Chain, Clip, Dense, Products, Scale, UnitLength
+from sideband.compiler.lowering.columns import imputer, one_hot
 from sideband.compiler.lowering.kernels import kernel
 from sideband.compiler.lowering.parts import choice, dense
 
@@ -54,12 +55,17 @@ def _nystroem(step: Any) -> Chain:
     return (*layers, Dense.of(step.normalization_.T))
 
 
-STEPS: dict[str, Callable[[Any], Chain]] = {
+# What comes out of these has a known size, whatever went in.
+SIZING: dict[str, Callable[[Any], Chain]] = {
     "StandardScaler": _standard,
     "MinMaxScaler": _min_max,
     "MaxAbsScaler": _max_abs,
     "RobustScaler": _robust,
     "Normalizer": lambda step: (UnitLength(step.norm),),
+    "OneHotEncoder": one_hot,
+}
+STEPS = SIZING | {
+    "SimpleImputer": imputer,
     "PolynomialFeatures": _polynomial,
     "PCA": _pca,
     "Nystroem": _nystroem,

@@ -16,12 +16,15 @@ from sideband.compiler.layers import (
     Dense,
     Normalise,
     Oblivious,
+    Recode,
     Scale,
     Select,
     Softmax,
     Splits,
     Trees,
 )
+from sideband.compiler.layers.base import run
+from sideband.compiler.lowering.columns import is_verbatim, selected_first
 from sideband.compiler.lowering.parts import Parts, choice, link, times
 from sideband.errors import InputError
 
@@ -191,26 +194,21 @@ def _catboost(model: Any) -> Parts:
     return Parts((scores,), label, proba, decision=None)
 
 
-def is_monotone(chain: Chain) -> bool:
-    """Whether each output rises with one input, and depends on no other."""
-    return all(isinstance(layer, Select | Scale | Clip) for layer in chain)
-
-
 def with_thresholds_folded(before: Chain, trees: Splits, rounds_inputs: bool) -> Chain:
     """`before`, then trees with float32 thresholds that send every float32 the way the estimator
     does. Bisection over the floats finds them, through the scalers' own arithmetic."""
     kept = len(before)
-    while kept and is_monotone(before[kept - 1 : kept]):
+    while kept and isinstance(before[kept - 1], Select | Scale | Clip):
         kept -= 1
-    if kept:  # The trees' inputs are not the caller's float32 values, so rounding must stay put.
-        kept = len(before)
-    columns = trees.columns
-    steps: Chain = ()
-    for layer in before[kept:][::-1]:
-        if isinstance(layer, Select):
-            columns = layer.columns[columns]
-        else:
-            steps += layer.pruned(0, columns)[1]
+    if not is_verbatim(before[:kept]):  # The trees' inputs are computed, so rounding must stay put.
+        if not rounds_inputs:  # Ours does, and a value that lies on a threshold must stay on it.
+            trees = replace(trees, thresholds=trees.thresholds.astype(np.float32))
+        kept, rounds_inputs = len(before), True
+    columns, scalers = selected_first(before[kept:], trees.columns)
+
+    def goes_left(values: np.ndarray) -> np.ndarray:
+        scaled = run(scalers, values.astype(float))
+        return (scaled.astype(np.float32) if rounds_inputs else scaled) <= trees.thresholds
 
     def from_rank(rank: np.ndarray) -> np.ndarray:
         return np.copysign(np.abs(rank).astype(np.int32).view(np.float32), rank, dtype=np.float32)
@@ -219,12 +217,16 @@ def with_thresholds_folded(before: Chain, trees: Splits, rounds_inputs: bool) ->
     low = -high
     for _ in range(32):
         middle = (low + high + 1) // 2
-        value = from_rank(middle).astype(float)
-        for step in steps[::-1]:
-            value = step(value)
-        left = (value.astype(np.float32) if rounds_inputs else value) <= trees.thresholds
+        left = goes_left(from_rank(middle))
         low, high = np.where(left, middle, low), np.where(left, high, np.maximum(middle - 1, low))
-    return (*before[:kept], replace(trees, columns=columns, thresholds=from_rank(low)))
+    folded = replace(trees, columns=columns, thresholds=from_rank(low))
+    if not (kept and isinstance(last := before[kept - 1], Recode)):
+        return (*before[:kept], folded)
+    # A threshold can lie on a fill, which must then be rounded to its own side.
+    fills, left = last.fills.astype(np.float32), goes_left(last.fills[columns])
+    astray = left != (fills[columns] <= folded.thresholds)
+    fills[columns[astray]] = from_rank(low + ~left)[astray]
+    return (*before[: kept - 1], replace(last, fills=fills.astype(float)), folded)
 
 
 TREES: dict[str, Callable[[Any], Parts]] = {

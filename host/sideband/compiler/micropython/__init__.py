@@ -13,15 +13,15 @@ _BYTES_A_LINE = 24
 
 _PREDICT = '''\
 def predict(x):
-    """An index into CLASSES, or -1 if x holds {unjudged} or overflows the model."""
-    scores = _judge(x, _SHARED + _LABEL, FEATURES, USED_FEATURES, {accepts_nan})
+    """An index into CLASSES, or -1 if {unjudged}."""
+    scores = _judge(x, _SHARED + _LABEL, FEATURES, USED_FEATURES, OPTIONAL_FEATURES)
     if scores is None:
         return -1
     return int(scores[0] > 0) if len(scores) == 1 else scores.index(max(scores))'''
 _PREDICT_PROBA = '''\
 def predict_proba(x):
     """A probability for each of CLASSES; all zero where predict gives -1."""
-    shares = _judge(x, _SHARED + _PROBA, FEATURES, USED_FEATURES, {accepts_nan})
+    shares = _judge(x, _SHARED + _PROBA, FEATURES, USED_FEATURES, OPTIONAL_FEATURES)
     return shares or [0.0] * len(CLASSES)'''
 _DOUBLE = """\
 if 1.0 + 1e-12 == 1.0:
@@ -32,17 +32,18 @@ def module(plan: Plan, name: str, about: str) -> str:
     graph, writer = plan.graph, _Writer(plan.wide)
     chains = {"_SHARED": graph.shared, "_LABEL": graph.label, "_PROBA": graph.proba}
     steps = [f"{key} = {writer.text(chain)}" for key, chain in chains.items() if chain is not None]
-    unjudged = "infinity" if graph.accepts_nan else "NaN or infinity"
-    entries = [
-        entry.format(unjudged=unjudged, accepts_nan=graph.accepts_nan)
-        for entry in (_PREDICT, _PREDICT_PROBA)[: 1 + graph.has_proba]
-    ]
-    every = len(graph.used_features) == graph.n_features
+    entries = [_PREDICT.format(unjudged=graph.unjudged), *[_PREDICT_PROBA] * graph.has_proba]
+
+    def columns(some: tuple[int, ...]) -> str:
+        return "range(FEATURES)" if len(some) == graph.n_features else repr(some)
+
     top = [
         f'"""{name}: {about}"""',
         "import math\nfrom array import array",
         f"CLASSES = {graph.classes!a}\nFEATURES = {graph.n_features}\n"
-        f"USED_FEATURES = {'range(FEATURES)' if every else graph.used_features}",
+        + f"FEATURE_NAMES = {graph.feature_names!a}\n" * bool(graph.feature_names)
+        + f"USED_FEATURES = {columns(graph.used_features)}\n"
+        f"OPTIONAL_FEATURES = {columns(graph.optional_features)}  # may be NaN",
         *[_DOUBLE] * plan.wide,
         *writer.tables,
     ]

@@ -48,6 +48,16 @@ def _select(x: Table, columns: Table) -> list:
     return [x[i] for i in columns]
 
 
+def _recode(x: Table, categories: Table, fills: Table) -> list:
+    y, single = list(x), array("f", x)
+    for i, category in enumerate(categories):
+        if math.isnan(x[i]):
+            y[i] = fills[i]
+        elif not math.isnan(category):
+            y[i] = float(single[i] == category)
+    return y
+
+
 def _scale(x: Table, centre: Table, spread: Table, gain: Table, shift: Table) -> list:
     return [(x[i] - centre[i]) / spread[i] * gain[i] + shift[i] for i in range(len(x))]
 
@@ -87,6 +97,8 @@ def _integer_dense(
 def _activation(x: Table, kind: str) -> list:
     if kind == "relu":
         return [(value + abs(value)) / 2 for value in x]
+    if kind == "single":
+        return list(array("f", x))
     if kind == "log":
         return [math.log(abs(value) + 1e-12) for value in x]
     if kind == "logistic":
@@ -179,6 +191,20 @@ def _softmax(x: Table) -> list:
     return _normalise([math.exp(value - top) for value in x])
 
 
+def _lift(x: Table) -> list:
+    deficit = min(max(x) + 30, 0)
+    return [-1e4 if value < -709.78 else value - deficit for value in x]
+
+
+def _posterior(x: Table) -> list:
+    ordered = sorted(x)
+    top = ordered.pop()
+    others = sum(math.exp(value - top) for value in ordered)
+    one = 1 + others  # There is no log1p here; the quotient undoes the rounding of this sum.
+    total = (math.log(one) * others / (one - 1) if one > 1 else others) + top
+    return [math.exp(value - total) for value in x]
+
+
 def _complement(x: Table) -> list:
     return [1 - x[0], x[0]]
 
@@ -232,12 +258,12 @@ def _logistic_mean(x: Table, level: float, slopes: Table, weights: Table) -> lis
     return [level * (1 + math.erf(u[0])) / 2 + 2 / math.sqrt(math.pi) * _dot(change, weights, 0)]
 
 
-def _judge(x: Table, chain: Table, features: int, used: Table, accepts_nan: bool) -> Table | None:
+def _judge(x: Table, chain: Table, features: int, used: Table, optional: Table) -> Table | None:
     x = array("f", list(x))
     if len(x) != features:
         raise ValueError(f"the model takes {features} features, not {len(x)}")
     for i in used:
-        if math.isinf(x[i]) or (math.isnan(x[i]) and not accepts_nan):
+        if math.isinf(x[i]) or (math.isnan(x[i]) and i not in optional):
             return None
     try:
         y = _run(x, chain)
