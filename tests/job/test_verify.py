@@ -107,6 +107,12 @@ def test_a_board_with_another_model_is_refused(network, few):
         verify(network, few, board)
 
 
+def test_a_model_in_the_place_of_the_data_set_is_named(network, sideband, tmp_path):
+    network.save(tmp_path)
+    result = sideband("verify", tmp_path, "--port", "virtual")
+    assert result.exit_code == 2 and "is a model: give the model first" in result.stderr
+
+
 def test_one_wrong_weight_fails(network, few):
     wrong = with_one_wrong_weight(network)
     vars(wrong)["digest"] = network.digest

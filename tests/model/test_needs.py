@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sideband import Nameplate, load_model, predict
 from sideband.analysis import Reason, Setup
 from sideband.compiler import lower
+from sideband.device.export import _rows
 from sideband.device.virtual_port import virtual_port
 from sideband.features.measures import Measures
 from sideband.model import Envelope, Model, Needs
@@ -37,6 +38,15 @@ def test_a_model_of_one_motor_remembers_its_nameplate(broken, tmp_path):
     model = load_model(tmp_path)
     assert model.predict(broken).label == "broken"
     assert "--rated-rpm" in model.predict(broken, Nameplate(poles=2)).reason
+
+
+def test_calibration_rows_are_measured_with_the_nameplate_that_a_verdict_takes(broken, tmp_path):
+    model = rotor_model([MOTOR.nameplate] * 2)
+    append_recording(tmp_path, broken, "any")
+    (own,), (bare,) = (FEATURES.measure(broken, plate) for plate in (MOTOR.nameplate, Nameplate()))
+    load = FEATURES.names.index("load")
+    assert bare.rows[0, load] == 0 < own.rows[0, load]
+    assert _rows(model, tmp_path, {})[0, load] == pytest.approx(own.rows[0, load], rel=1e-3)
 
 
 def test_a_model_of_many_motors_takes_the_nameplate_from_a_manifest(broken, tmp_path):

@@ -18,11 +18,16 @@ def _cost(
 
 
 def print_export(result: "Export") -> None:
-    click.echo(f"Wrote {', '.join(file.name for file in result.files)} to {result.files[0].parent}")
+    classifier, *others = result.files
+    click.echo(f"Wrote {classifier}: the classifier, which needs no other file")
+    if others:
+        click.echo(
+            f"Beside it are {len(others)} headers that the firmware builds its features from"
+        )
     click.echo(f"Form:        {result.form}")
     if result.agreement:
         click.echo(f"Agreement:   {result.agreement}")
-    if result.files[0].suffix != ".h":
+    if classifier.suffix != ".h":
         return
     cost = _cost(result.flash_bytes, result.ram_bytes, result.instructions, "a row")
     click.echo(f"Classifier:  {cost}")
@@ -58,7 +63,7 @@ def print_export(result: "Export") -> None:
 @reading_options
 @json_option
 def command(reading: dict[str, Any], as_json: bool, **options: Any) -> None:
-    """Write a model as C headers or MicroPython, and print what it costs."""
+    """Write a model as C or MicroPython, and print what it costs."""
     from sideband.device.export import export
 
     result = export(**options, **reading)

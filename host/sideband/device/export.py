@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from sideband.analysis import c_types
-from sideband.compiler import Compiled, compile_model
+from sideband.compiler import compile_model
 from sideband.device.boards import DEFAULT_BOARD
 from sideband.device.build import build_image
-from sideband.device.verify import count_instructions, counts_of
-from sideband.device.virtual import Bench
+from sideband.device.verify import counted_replay, counts_of
 from sideband.errors import InputError
 from sideband.model import Model, firmware, load_model
 from sideband.nameplate import Nameplate
@@ -54,17 +53,16 @@ def export(
     """
     model = load_model(model)
     signal = _test_signal(model)
-    choices = (target, optimize, flash_bytes, precision)
-    on_board = choices == ("c", "speed", None, "exact") and signal is not None
-    ram_bytes = None
-    if on_board:
-        flash_bytes, ram_bytes = firmware.MAX_MODEL_FLASH_BYTES, firmware.MAX_MODEL_RAM_BYTES
-        image = build_image(DEFAULT_BOARD, model)
+    choices = (target, optimize, flash_bytes, precision, calibration)
+    on_board = choices == ("c", "speed", None, "exact", None) and signal is not None
     if precision != "exact" and calibration is None:
         raise InputError(f"{precision} is scaled to real data: give --calibration DATASET")
     rows = None if calibration is None else _rows(model, calibration, reading)
-    compiled = compile_model(model.graph, name, optimize, flash_bytes, precision, rows, ram_bytes)
-    files = [compiled.write(out, target)]
+    if on_board:
+        compiled, image = model.classifier, build_image(DEFAULT_BOARD, model)
+    else:
+        compiled = compile_model(model.graph, "model", optimize, flash_bytes, precision, rows)
+    files = [compiled.named(name).write(out, target)]
     result = Export(files, compiled.form, compiled.flash_bytes, compiled.ram_bytes)
     result.agreement = str(compiled.agreement) if compiled.agreement else None
     if on_board:
@@ -75,9 +73,9 @@ def export(
         result.image_flash_bytes, result.image_ram_bytes = image.flash_bytes, image.ram_bytes
     if target == "c" and find_spec("unicorn"):
         if rows is None and signal is not None:
-            rows = model.features.measure(signal, model.needs.nameplate)[0].rows
-        row = np.zeros(model.graph.n_features) if rows is None else rows[0]
-        result.instructions = _classifier_instructions(compiled, row)
+            rows = model.measure(signal)[0].rows
+        row = np.zeros((1, model.graph.n_features)) if rows is None else rows[:1]
+        result.instructions = firmware.count_instructions(compiled, row)
         if on_board and signal is not None:
             result.instructions_per_verdict = _verdict_instructions(model, signal)
     return result
@@ -89,7 +87,7 @@ def _rows(model: Model, dataset: str | Path, reading: dict[str, Any]) -> np.ndar
         recording = entry.load()
         if shortfall := model.shortfall(recording):
             raise InputError(f"{entry.path} cannot calibrate this model: {shortfall}")
-        rows += [each.rows for each in model.features.measure(recording, entry.nameplate)]
+        rows += [each.rows for each in model.measure(recording, entry.nameplate)]
     return np.concatenate(rows)
 
 
@@ -104,18 +102,9 @@ def _test_signal(model: Model) -> Recording | None:
     return Recording(np.sqrt(2 * np.prod(amps)) * (waves + noise), RATE_HZ, source="simulated")
 
 
-def _classifier_instructions(compiled: Compiled, row: np.ndarray) -> int:
-    name, graph = compiled.name, compiled.graph
-    call = f"{name}_predict_proba(x, p);" if graph.has_proba else f"*p = {name}_predict(x);"
-    source = f"{compiled.header}\nvoid run(const float *x, float *p) {{ {call} }}\n"
-    with Bench(["run"], generated={"run.c": source}) as bench:
-        out = np.zeros(len(graph.classes), np.float32)
-        return bench.call("run", row.astype(np.float32), out).instructions
-
-
 def _verdict_instructions(model: Model, signal: Recording) -> int:
     from sideband.device.virtual_port import virtual_port
 
     (counts,), setup = counts_of(signal, Nameplate(), signal.samples.shape[1])
     with virtual_port(analysis=model, idle=True) as (board, emulator):
-        return count_instructions(board, emulator, counts, setup)
+        return counted_replay(board, emulator, counts, setup)[1]

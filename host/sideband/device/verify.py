@@ -20,12 +20,15 @@ from sideband.analysis import (
     Status,
     relative_error,
 )
-from sideband.device.client import Board
+from sideband.device import protocol
+from sideband.device.client import Board, Reading
 from sideband.device.connect import connect, is_virtual
+from sideband.device.settings import setup_message
 from sideband.device.sources import DIGEST_BYTES
 from sideband.diagnosis import Rules
 from sideband.errors import DeviceError, InputError
 from sideband.model import Model, load_model
+from sideband.model.folder import MODEL_FILE
 from sideband.nameplate import Nameplate
 from sideband.recordings import Dataset, Entry, Recording, open_dataset, resample
 from sideband.sampling import CHANNELS, RATE_HZ, Calibration
@@ -94,6 +97,8 @@ def verify(
 
     It takes the first window of a seeded sample of each class, or with `everything` every window.
     """
+    if not isinstance(dataset, Dataset) and Path(dataset, MODEL_FILE).is_file():
+        raise InputError(f"{dataset} is a model: give the model first, and then a data set")
     opened = None if model is None else load_model(model)
     if not isinstance(dataset, Dataset):
         dataset = open_dataset(dataset, **reading)
@@ -139,11 +144,14 @@ def _compare(
     result = Verification(held.board, board.source)
     for entry in progress.track(entries, "Verifying"):
         windows, setup = counts_of(entry.load(), entry.nameplate, held.window_frames)
-        if emulator and not result.windows:
-            result.instructions_per_verdict = count_instructions(board, emulator, windows[0], setup)
         result.recordings += 1
         for number, counts in enumerate(windows if everything else windows[:1], 1):
-            reading, host = board.replay(counts, setup), analysis.reference(counts, setup)
+            if emulator and not result.windows:
+                reading, spent = counted_replay(board, emulator, counts, setup)
+                result.instructions_per_verdict = spent
+            else:
+                reading = board.replay(counts, setup)
+            host = analysis.reference(counts, setup)
             result.unknown_windows += host.status in (Status.UNKNOWN, Status.STOPPED)
             result.idle_windows += host.reason in (Reason.STOPPED, Reason.DEAD_CHANNEL)
             result.cycles_per_verdict = max(result.cycles_per_verdict, reading.cycles)
@@ -189,12 +197,14 @@ def _difference(analysis: Analysis, board: Outcome, host: Outcome) -> Difference
     return replace(own, feature_error=max(own.feature_error, levels, supply))
 
 
-def count_instructions(
+def counted_replay(
     board: Board, emulator: "VirtualBoard", counts: np.ndarray, setup: Setup
-) -> int:
-    """What the analysis spends on one window."""
-    board.replay(counts, setup)  # ends the live window, whose work must not be counted
+) -> tuple[Reading, int]:
+    """One window's reading, and the instructions that the analysis spent on it."""
+    # This ends the live window, whose work must not be counted.
+    board.ask(protocol.BeginReplay(setup_message(setup)), protocol.Done)
     emulator.counters(clear=True)
-    board.replay(counts, setup)
+    reading = board.replay(counts, setup)
     spent = emulator.counters().inclusive
-    return sum(spent[f"analysis_{step}"].instructions for step in ("begin", "feed", "finish"))
+    steps = ("analysis_begin", "analysis_feed", "analysis_finish")
+    return reading, sum(spent[step].instructions for step in steps)

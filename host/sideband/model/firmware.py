@@ -8,11 +8,10 @@ import numpy as np
 
 from sideband import ctext
 from sideband.analysis import CCode
-from sideband.compiler import compile_model
+from sideband.compiler import Compiled, compile_model
 from sideband.errors import InputError
 
 if TYPE_CHECKING:
-    from sideband.compiler import Compiled
     from sideband.model.model import Model
 
 # Of the 448 KiB for code, the rest is kept for the firmware and its FFT tables.
@@ -22,13 +21,25 @@ MAX_MODEL_RAM_BYTES = 3 * 1024
 MAX_CLASSES = 128
 
 
-def classifier(model: "Model") -> "Compiled":
+def classifier(model: "Model") -> Compiled:
     """The fastest exact form that fits the chip."""
     if len(model.classes) > MAX_CLASSES:
         raise InputError(f"the board takes {MAX_CLASSES} classes, not {len(model.classes)}")
     return compile_model(
         model.graph, flash_bytes=MAX_MODEL_FLASH_BYTES, ram_bytes=MAX_MODEL_RAM_BYTES
     )
+
+
+def count_instructions(compiled: Compiled, rows: np.ndarray) -> int:
+    """For the call that the firmware makes: the mean over these rows, on the emulator."""
+    from sideband.device.virtual import Bench, Rows
+
+    name, graph = compiled.name, compiled.graph
+    call = f"{name}_predict_proba(x, p);" if graph.has_proba else f"*p = {name}_predict(x);"
+    source = f"{compiled.header}\nvoid run(const float *x, float *p) {{ {call} }}\n"
+    with Bench(["run"], generated={"run.c": source}) as bench:
+        out = np.zeros(len(graph.classes), np.float32)
+        return round(bench.map("run", Rows(rows.astype(np.float32)), out).instructions / len(rows))
 
 
 def _config(model: "Model") -> str:
@@ -54,6 +65,6 @@ def _config(model: "Model") -> str:
 
 
 def c_code(model: "Model") -> CCode:
-    generated = {"model.h": classifier(model).header, "verdict_config.h": _config(model)}
+    generated = {"model.h": model.classifier.header, "verdict_config.h": _config(model)}
     features = model.features.c_code(model.graph.used_features)
     return features + CCode(("dsp/analysis_model.c",), generated)

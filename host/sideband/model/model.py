@@ -22,7 +22,7 @@ from sideband.analysis import (
     Status,
     relative_error,
 )
-from sideband.compiler import Graph
+from sideband.compiler import Compiled, Graph
 from sideband.compiler.layers import Neighbours, Splits
 from sideband.compiler.layers.base import walk
 from sideband.errors import InputError
@@ -131,9 +131,15 @@ class Model:
     def predict(self, recording: Recording, nameplate: Nameplate | None = None) -> Verdict:
         if shortfall := self.shortfall(recording):
             return Verdict(verdict.UNKNOWN, reason=shortfall)
+        return self.judge(self.measure(recording, nameplate))
+
+    def measure(
+        self, recording: Recording, nameplate: Nameplate | None = None
+    ) -> list[Measurement]:
+        """The features of each window, with the model's own nameplate if none is given."""
         nameplate = self.needs.completed(nameplate or Nameplate())
         measurements = self.features.measure(recording, nameplate)
-        return self.judge([self._checked(each, nameplate) for each in measurements])
+        return [self._checked(each, nameplate) for each in measurements]
 
     def _checked(self, measured: Measurement, nameplate: Nameplate) -> Measurement:
         """With the reason, where a window that is otherwise fit lacks what the model needs."""
@@ -151,8 +157,17 @@ class Model:
             return Status.UNKNOWN
         return Status.OK if self.classes[label] == self.healthy else Status.ALARM
 
-    def c_code(self) -> CCode:
+    @cached_property
+    def classifier(self) -> Compiled:
+        """As the board holds it."""
+        return firmware.classifier(self)
+
+    @cached_property
+    def _c_code(self) -> CCode:
         return firmware.c_code(self)
+
+    def c_code(self) -> CCode:
+        return self._c_code
 
     def reference(self, counts: np.ndarray, setup: Setup) -> Outcome:
         setup = replace(setup, nameplate=self.needs.completed(setup.nameplate))
