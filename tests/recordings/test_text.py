@@ -224,7 +224,8 @@ def test_an_index_beside_counts_is_not_a_decimal_comma(saved):
 
 @pytest.mark.parametrize(
     ("rate_hz", "form"),
-    [(12800, ".4f"), (1024, ".3f"), (7680, ".4f"), (10000, ".3f"), (3000, ".6f"), (12800, ".5g")],
+    [(12800, ".4f"), (1024, ".3f"), (7680, ".4f"), (10000, ".3f"), (3000, ".6f"), (12800, ".5g")]
+    + [(5000, ".2E"), (6250, ".3E")],
 )
 def test_rounded_times_give_the_true_rate(rate_hz, form, saved, currents):
     samples = currents(2 * rate_hz, rate_hz)
@@ -371,6 +372,14 @@ def test_sums_under_an_empty_row_are_no_samples(row, between, saved, currents, c
     assert "left out the end from line 150" in caplog.text
 
 
+@pytest.mark.parametrize("row", [ABC, "{a}"])
+def test_sums_right_under_the_samples_are_no_samples(row, saved, currents, caplog):
+    sums = np.c_[currents().std(axis=1), currents().max(axis=1)].round(3)
+    samples = read_recording(saved(table("", row, np.c_[currents(), sums])), 1000).samples
+    np.testing.assert_array_equal(samples, currents()[: row.count("{")])
+    assert "left out the end from line 1501" in caplog.text
+
+
 def test_samples_under_an_empty_row_are_kept(saved, currents):
     lines = table("", ABC, currents())
     recording = read_recording(saved([*lines[:-2], "", *lines[-2:]]), 1000)
@@ -438,7 +447,9 @@ def test_a_wave_that_starts_at_a_bare_zero_keeps_it(saved):
     np.testing.assert_array_equal(recording.samples, [samples])
 
 
-@pytest.mark.parametrize(("first", "row"), [("1500", "{a}"), ("883,-1.9,1.2", ABC)])
+@pytest.mark.parametrize(
+    ("first", "row"), [("1500", "{a}"), ("883,-1.9,1.2", ABC), ("ca. 0,1,1,1", TIMED)]
+)
 def test_a_stray_first_row_is_left_out_and_told(first, row, saved, currents, caplog):
     samples = read_recording(saved(table(first, row, currents())), 1000).samples
     np.testing.assert_array_equal(samples, currents()[: row.count("{")])

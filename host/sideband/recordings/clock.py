@@ -68,7 +68,7 @@ class Clock:
         """A clock starts again at midnight, at one or on the hour; a counter when it is full."""
         back = np.flatnonzero(steps < 0)
         if self.column.clock:
-            for span in (3600, 43200, 86400):
+            for span in (3600.0, 43200.0, 86400.0):
                 steps[back[(-span <= steps[back]) & (steps[back] < -1800)]] += span
         else:
             most = 2 * (self.step or np.median(steps))
@@ -104,7 +104,9 @@ class Clock:
         ticks = np.flatnonzero(steps) if coarse else count
         if self.step is None and len(ticks) < 2:
             return None
-        step = self.step or _slope(ticks, elapsed[ticks])
+        # A coarse stamp turns over midway between two values, however wide its last digit is there.
+        turns = elapsed[ticks] - coarse * steps[ticks] / 2
+        step = self.step or _slope(ticks, turns)
         usual = float(np.median(steps))
         quantum = min(_quantum(stamps), self.column.resolution or math.inf)
         quantum = max(quantum, 2 * np.spacing(np.abs(stamps).max()), self.column.late_s)
@@ -134,7 +136,7 @@ class Clock:
                 + _WAY_OUT
             )
         if self.step is None:
-            scatter = np.ptp(strays[ticks]) + (step if len(ticks) < 50 and coarse else 0)
+            scatter = np.ptp(turns - step * ticks) + (step if len(ticks) < 50 and coarse else 0)
             self.step, self.error = step, scatter / np.ptp(elapsed[ticks])
             if spread > 0.05 * step and not coarse:
                 self._note(f"{self.column} jitters by {spread / step:.0%} of a step: taken as even")
@@ -164,9 +166,10 @@ def settle_rate(
     timed_hz = None
     if clock and clock.step and not choice.clock_is_index:
         timed_hz = _timed_hz(clock, clock.step, given_hz or stated_hz)
-    tolerance = _AGREEMENT + (clock.error if clock and timed_hz else 0)
+    error = clock.error if clock and timed_hz else 0
+    tolerance = _AGREEMENT + error
     rate_hz, origin = stated_hz, "the header"
-    if timed_hz and not (stated_hz and math.isclose(stated_hz, timed_hz, rel_tol=1e-5)):
+    if timed_hz and not (stated_hz and math.isclose(stated_hz, timed_hz, rel_tol=1e-5 + error)):
         rate_hz, origin = timed_hz, "the time column"
         if stated_hz and not math.isclose(stated_hz, timed_hz, rel_tol=tolerance):
             note(f"the header says {stated_hz:g} Hz, but the times, which count, say {timed_hz:g}")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 
 from sideband.recordings.limits import MAX_CELL_LENGTH
 
@@ -116,6 +117,9 @@ def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:
 
 def to_float(text: str, grouped: bool = False) -> float:
     """A typed number. If it can only be large (`grouped`), 10,000 and 10.000 are ten thousand."""
+    if not grouped:
+        with suppress(ValueError):
+            return float(text)
     text = re.sub(r"[\s']", "", plain(text)).replace("−", "-")
     found = re.fullmatch(r"([1-9]\d{0,2}([.,])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", text)
     if found and (grouped or found[3]):

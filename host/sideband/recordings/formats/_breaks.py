@@ -67,7 +67,7 @@ class Breaks:
         return Rows(values, lambda row: f"{self._word} {numbers[row]}")
 
     def _end(self, data: bytes, values: np.ndarray, sound: np.ndarray) -> int:
-        """Where the samples end: before a number that is cut short, or sums under an empty row."""
+        """Where the samples end: before any rows of sums, or a number that is cut short."""
         kept = np.flatnonzero(sound)[-_WAVE_ROWS:]
         breaks = np.flatnonzero(np.diff(kept) > 1) + 1
         if len(breaks) and breaks[0] >= max(len(kept) - _SUMMARY_ROWS, 2 * _SUMMARY_ROWS):
@@ -76,6 +76,11 @@ class Breaks:
             backwards = values[:, kept[breaks[0] :: -1]]
             if empty and (len(values) == 1 or any(map(breaks_the_wave, backwards))):
                 return kept[breaks[0]]
+        doubted = values[:, kept[::-1]] if len(kept) == _WAVE_ROWS and not self._timed else ()
+        if any(breaks_the_wave(wave, _SUMMARY_ROWS) for wave in doubted):
+            for at in kept[-_SUMMARY_ROWS:]:
+                if _sums_up(values[:, at], values[:, :at].compress(sound[:at], axis=1)):
+                    return at
         return len(sound) - _cut_short(data)
 
     def _check_skipped(self, numbers: np.ndarray) -> None:
@@ -155,6 +160,12 @@ class Breaks:
 def check_empty_lines(count: int) -> None:
     if count > MAX_EMPTY_LINES:
         raise InputError(f"has over {MAX_EMPTY_LINES:,} lines of no samples: cut them out")
+
+
+def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:
+    """Whether it holds each column's mean, sum, RMS or deviation."""
+    sums = (above.mean(1), above.sum(1), np.sqrt((above**2).mean(1)), above.std(1))
+    return any((np.abs(row - each) < 0.005 * sums[-1]).all() for each in sums)
 
 
 def _cut_short(data: bytes) -> bool:

@@ -46,14 +46,14 @@ def _columns(first: list[str], following: list[list[str]]) -> list[np.ndarray]:
     return [values for values in columns if np.isfinite(values).all()]
 
 
-def breaks_the_wave(values: np.ndarray) -> bool:
-    """Each sample of a sine wave follows from the next two. Does the first?"""
-    misses = np.abs(_misses(values, 2))
-    return bool(misses[0] > 2 * misses[1:].max() + 1e-6 * np.ptp(values))
+def breaks_the_wave(values: np.ndarray, first: int = 1) -> bool:
+    """Each sample of a sine wave follows from the next two. Do the `first` few?"""
+    misses = np.abs(_misses(values, 2, first))
+    return bool(misses[:first].max() > 2 * misses[first:].max() + 1e-6 * np.ptp(values))
 
 
-def _misses(values: np.ndarray, order: int) -> np.ndarray:
+def _misses(values: np.ndarray, order: int, unfitted: int = 1) -> np.ndarray:
     """By how much each value differs from what the next few foretell."""
     windows = np.lib.stride_tricks.sliding_window_view(values - values[1], order + 1)
     later = np.column_stack([windows[:, 1:], np.ones(len(windows))])
-    return later @ np.linalg.lstsq(later[1:], windows[1:, 0])[0] - windows[:, 0]
+    return later @ np.linalg.lstsq(later[unfitted:], windows[unfitted:, 0])[0] - windows[:, 0]

@@ -27,7 +27,8 @@ def turned(file: IO[bytes]) -> bytes | None:
             f"has its samples along rows, which are read up to {MAX_TRANSPOSED_BYTES >> 20} MB: "
             "save it with a column for each channel and a row for each sample"
         )
-    preamble, rows = [], []
+    preamble: list[str] = []
+    rows: list[list[str]] = []
     for line in lines:
         cells = line.strip("[]\r").rstrip(separator).split(separator.strip(" ") or None)
         if len(cells) >= _FEWEST_CELLS or rows:

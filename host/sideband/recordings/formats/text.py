@@ -16,7 +16,7 @@ from sideband.recordings.decoding import decode, is_ascii_based
 from sideband.recordings.formats._breaks import Breaks, check_empty_lines
 from sideband.recordings.formats._cells import parse
 from sideband.recordings.formats._headings import read_headings
-from sideband.recordings.formats._layout import find_layout, split
+from sideband.recordings.formats._layout import find_layout, kind_of, split
 from sideband.recordings.formats._printed import Printing
 from sideband.recordings.formats._transposed import is_transposed, turned
 from sideband.recordings.limits import MAX_LINE_BYTES, MAX_PREAMBLE_BYTES
@@ -89,10 +89,17 @@ class TextTable(Table):
         start = self._layout.start
         if self._layout.after_stray:
             yield f"left out {self._line} {start}, which lies too far from the rest to be a sample"
+        elif start and len(self._layout.kinds) > 2 and self._half_a_row(lines[start - 1]):
+            yield f"left out {self._line} {start}, whose first cell is not a number"
         elif start > 1 and len(self._layout.kinds) == 1 and all(self._first_lines[:2]):
             filled = [line for line in lines[:start] if line.strip('" \t')]
             if filled and lines[start - 1] != filled[-1] and self.columns[0].name:
                 yield f"{self._line} {start} is empty: the samples are taken to start after it"
+
+    def _half_a_row(self, line: str) -> bool:
+        first, *rest = split(line, self._layout.separator)
+        numbers = "".join(map(kind_of, rest)).startswith(self._layout.kinds[1:])
+        return numbers and kind_of(first) == "t" and bool(re.search(r"\b\d", first))
 
     def preview(self) -> list[np.ndarray]:
         return list(self._parse("\n".join(self._first_lines).rstrip().encode(), self.columns)[0])
@@ -152,18 +159,21 @@ class TextTable(Table):
 
 
 def _whole_lines(file: IO[Any]) -> bytes:
-    on_disk = isinstance(getattr(file, "raw", None), io.FileIO)
-    if on_disk:  # find the end first: joining two parts would cost as much as reading them
+    if isinstance(getattr(file, "raw", None), io.FileIO):
+        # On a disk, find the end first: joining two parts would cost as much as reading them.
         start = file.tell()
         file.seek(start + _PIECE_BYTES)
-    piece = b"" if on_disk else file.read(_PIECE_BYTES)
-    rest = file.readline(MAX_LINE_BYTES)
-    if len(rest) == MAX_LINE_BYTES:
-        raise _line_too_long()
-    if on_disk:
+        size = _PIECE_BYTES + len(_rest_of_line(file))
         file.seek(start)
-        return file.read(_PIECE_BYTES + len(rest))
-    return (piece + rest).encode() if isinstance(rest, str) else piece + rest
+        return file.read(size)
+    piece = file.read(_PIECE_BYTES) + _rest_of_line(file)
+    return piece.encode() if isinstance(piece, str) else piece
+
+
+def _rest_of_line(file: IO[Any]) -> Any:
+    if len(rest := file.readline(MAX_LINE_BYTES)) == MAX_LINE_BYTES:
+        raise _line_too_long()
+    return rest
 
 
 def _line_too_long() -> InputError:
