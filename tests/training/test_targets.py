@@ -6,7 +6,7 @@ import bench_extraction
 import bench_nested
 import default_training
 import paper_method
-from sideband.recordings import open_dataset
+from sideband.recordings import append_recording, open_dataset
 
 
 def test_the_papers_method_on_broken_bars(measured, tmp_path):
@@ -28,15 +28,18 @@ def test_default_training_makes_half_the_errors_of_the_low_load_papers_forest(tm
     assert 2 * ours <= forest
 
 
-def test_the_nested_search_scores_as_hyperopt_does(fill, tmp_path):
+def test_the_nested_search_scores_as_hyperopt_does(current, tmp_path):
     pytest.importorskip("hyperopt")
-    dataset = open_dataset(fill(tmp_path, 6, columns=lambda label, k: {"load": k}))
+    for k in range(24):  # the worn motor's line lies beside the second harmonic
+        label, marker_hz = [("healthy", 100), ("worn", 122)][k % 2]
+        append_recording(tmp_path, current(k, marker_hz, amps=2 + k // 2 / 50), label, load=k // 2)
+    dataset = open_dataset(tmp_path)
     recipe, corpus, origin = bench_nested.prepared(
         dataset, ["logistic", "catboost"], 4, 2, 2, jobs=1
     )
     ours = bench_nested.ours(recipe, corpus, origin, jobs=1).scores
     theirs = bench_nested.papers_way(recipe, corpus, jobs=1).scores
-    assert all(sum(ours[name]) >= sum(theirs[name]) - 0.4 for name in ("logistic", "catboost"))
+    assert ours == theirs == {"logistic": [1, 1], "catboost": [1, 1]}
 
 
 def test_every_recording_of_the_extraction_benchmark_is_measured(tmp_path):
