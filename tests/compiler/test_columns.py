@@ -74,8 +74,8 @@ def test_imputed_and_encoded_columns_agree_on_every_target(rig, table, program, 
         models.append(compile_model(Graph.load(tmp_path), f"m{i}"))
         assert "in float32" in models[-1].form
         assert models[-1].graph.optional_features == (0, 1, 3, 6, 7) or i == 2
-    bad = np.tile(x[0], (3, 1))
-    bad[0, 0], bad[1, 6], bad[2, 4] = np.inf, -np.inf, np.nan
+    bad = np.tile(x[0], (4, 1))
+    bad[0, 0], bad[1, 6], bad[2, 7], bad[3, 4] = np.inf, -np.inf, 3, np.nan
     rows = np.vstack([bad, x])
 
     def in_micropython(models, tables):
@@ -83,8 +83,8 @@ def test_imputed_and_encoded_columns_agree_on_every_target(rig, table, program, 
 
     for target in (rig.in_numpy, rig.on_chip, in_micropython):
         for i, (labels, p) in enumerate(target(models, [rows] * len(models))):
-            assert (labels[:3] == -1).tolist() == [True, True, i != 2]  # its trees take any NaN
-            rig.assert_agrees((labels[3:], p[3:]), pipelines[i], rows[3 : len(labels)])
+            assert (labels[:4] == -1).tolist() == [True] * 3 + [i != 2]  # its trees take NaN
+            rig.assert_agrees((labels[4:], p[4:]), pipelines[i], rows[4 : len(labels)])
 
 
 def test_a_data_frame_names_its_columns_in_the_header_and_is_read_by_name(table, program, tmp_path):
@@ -106,6 +106,20 @@ def test_a_data_frame_names_its_columns_in_the_header_and_is_read_by_name(table,
         [program("gcc"), "-std=c99", "-Wall", "-Werror", "a.c"], cwd=tmp_path, check=True
     )
     assert subprocess.check_output(tmp_path / "a.out").decode().splitlines() == names
+
+
+def test_a_new_category_is_ignored_only_where_the_encoder_says_so(rig):
+    x, y = np.array([[0.0], [1], [2], [2]]), [0, 0, 1, 1]
+    strict, lax = (
+        make_pipeline(OneHotEncoder(handle_unknown=way), LogisticRegression()).fit(x, y)
+        for way in ("error", "ignore")
+    )
+    rows = np.array([[2], [9], [np.nan]])
+    models = [compile_model(strict, "strict"), compile_model(lax, "lax")]
+    for target in (rig.in_numpy, rig.on_host):
+        (labels, _), answer = target(models, [rows] * 2)
+        assert labels.tolist() == [1, -1, -1]
+        rig.assert_agrees(answer, lax, rows)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_mistakes_in_the_call_are_named(rig, tmp_path):
     (tmp_path / "file").touch()
     for call, message in (
         (lambda: compile_model(SVC()), "SVC is not fitted"),
-        (lambda: compile_model("model.pkl"), "str cannot be"),
+        (lambda: compile_model("model.pkl"), "str cannot be .* give a fitted"),
         (lambda: compile_model(GaussianNB().fit(x, [1] * len(x))), "one class"),
         (lambda: compile_model(KNeighborsClassifier().fit(x, x[:, :2] > 0)), "several targets"),
         (lambda: compile_model(model, optimize="fast"), "use speed or size"),
@@ -61,6 +61,12 @@ def test_mistakes_in_the_call_are_named(rig, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_a_header_may_be_given_its_whole_path(rig, tmp_path):
+    model = compile_model(rig.fitted("lda", 2)[0], "pump")
+    assert model.write(tmp_path / "src" / "own.h").read_text() == model.header
+    assert (tmp_path / "src" / "own.h").is_file()
 
 
 def test_a_saved_graph_is_used_without_scikit_learn(rig, tmp_path):

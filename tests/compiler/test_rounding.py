@@ -16,7 +16,6 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 from sideband import compile_model
 from sideband.errors import InputError
@@ -138,7 +137,7 @@ def test_calibration_rows_show_a_linear_model_that_its_terms_cancel(rig, plain):
         [PCA(whiten=True), LogisticRegression()],
         [PCA(whiten=True), KNeighborsClassifier()],
         [PCA(), StandardScaler(), GaussianNB()],
-        [PCA(whiten=True), DecisionTreeClassifier()],
+        [PCA(), HistGradientBoostingClassifier(max_iter=3)],
     ],
 )
 def test_a_component_of_pure_rounding_is_refused_and_the_advice_works(rig, plain, steps):
@@ -149,6 +148,13 @@ def test_a_component_of_pure_rounding_is_refused_and_the_advice_works(rig, plain
         compile_model(rig.fit(pipeline, x, y))
     pipeline.set_params(pca__n_components=0.999999).fit(x, y)
     rig.assert_agrees(*rig.in_numpy([compile_model(pipeline)], [x + 0.25]), pipeline, x + 0.25)
+
+
+def test_a_component_of_pure_rounding_does_no_harm_at_its_own_size(rig, plain):
+    x, y = np.round(plain[0][:400] * 10), plain[1][:400]
+    x[:, 7] = x[:, 0] + x[:, 1]
+    pipeline = rig.fit(make_pipeline(PCA(), LogisticRegression()), x, y)
+    rig.assert_agrees(*rig.in_numpy([compile_model(pipeline)], [x]), pipeline, x)
 
 
 def test_a_computed_value_that_lies_on_a_threshold_goes_left(check, plain):

@@ -1,7 +1,7 @@
 """Whether float32 is enough for a graph: tried on rows like those that it was fitted on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -55,7 +55,7 @@ def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
         if holds(graph):
             return Plan(graph, cause)
     with np.errstate(all="ignore"):
-        trial = _trial(graph, rows)
+        trial = _trial(replace(graph, categories=()), rows)
         for dot_kernels in (True, False):
             candidate = graph.mapped(partial(rewritten, dot_kernels=dot_kernels))
             if _error(candidate, trial) <= _TOLERANCE:
@@ -65,16 +65,22 @@ def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
 
 def is_noise(graph: Graph) -> bool:
     """Whether it magnifies even the last bit of a float64, as it does if a direction with no
-    variance is scaled up. What scikit-learn answers then depends on the order of its sums."""
+    variance counts. What scikit-learn answers then depends on the order of its sums."""
     pairs = pairwise(walk(graph.shared))
     if not any(isinstance(a, Dense) and not isinstance(b, Activation) for a, b in pairs):
         return False
     chain = _smooth(graph.shared, stop=(Splits, Curves))
+    # Trees heed each column on its own scale, however small.
+    across = 0 if any(isinstance(layer, Splits) for layer in walk(graph.shared)) else None
     rng = np.random.default_rng(0)
-    for rows in examples(graph.shared, graph.n_features, rng):
-        nudged = np.nextafter(rows[:64], rng.choice([-np.inf, np.inf], rows[:64].shape))
-        first, second = run(chain, rows[:64]), run(chain, nudged)
-        if (np.median(np.abs(first - second), axis=0) > _TOLERANCE * np.abs(first).mean()).any():
+    found = [rows[:64] for rows in examples(graph.shared, graph.n_features, rng)]
+    for rows in found:
+        if np.abs(rows).max() > 1e6 * min(np.abs(each).max() for each in found):
+            continue  # made up from a weight of next to nothing, and like no real row
+        nudged = np.nextafter(rows, rng.choice([-np.inf, np.inf], rows.shape))
+        first, second = run(chain, rows), run(chain, nudged)
+        noise = np.median(np.abs(first - second), axis=0)
+        if (noise > _TOLERANCE * np.abs(first).mean(axis=across)).any():
             return True
     return False
 

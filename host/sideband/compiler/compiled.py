@@ -55,6 +55,9 @@ class Compiled:
     plan: Plan
     layout: Layout
 
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.graph.origin}, {self.form}>"
+
     @property
     def form(self) -> str:
         """Its arithmetic and layout, in words."""
@@ -103,10 +106,15 @@ class Compiled:
         ]
 
     def write(self, folder: str | Path, target: str = "c") -> Path:
-        """Write NAME.h, or NAME.py for the target "micropython", and return its path."""
+        """Write NAME.h, or NAME.py for the target "micropython", and return its path.
+
+        A `folder` that ends in that suffix is taken for the file.
+        """
         _check("target", target, ("c", "micropython"))
         text, suffix = (self.header, ".h") if target == "c" else (self.micropython, ".py")
-        path = Path(folder, self.name + suffix)
+        path = Path(folder)
+        if path.suffix != suffix or path.is_dir():
+            path /= self.name + suffix
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="ascii")

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from sideband.compiler.layers import Chain, Layer, Select
-from sideband.compiler.layers.base import require, run, single, spoiled, width
+from sideband.compiler.layers.base import reals, require, run, single, spoiled, width
 from sideband.errors import InputError
 
 FORMAT_VERSION = 1
 PRECISIONS = ("exact", "int16", "int8")
 _ROWS_AT_ONCE = 512
-_ONLY_IF_SET = ("feature_names", "unsized")  # in the files, and so in the digest
+_ONLY_IF_SET = ("feature_names", "unsized", "categories")  # in the files, and so in the digest
 
 Label = str | int | float | bool
 
@@ -29,8 +29,7 @@ class Graph:
     """`shared` runs first. `label` goes on from there to scores, of which the largest wins (a lone
     score picks the second class if it is positive); `proba` goes on to the probabilities.
 
-    A row that cannot be judged, for infinity in a feature that is read or NaN in one that is not
-    among `optional_features`, has the label -1 and probabilities of zero.
+    A row that it cannot judge has the label -1 and probabilities of zero.
     """
 
     classes: tuple[Label, ...]
@@ -43,6 +42,7 @@ class Graph:
     precision: str = "exact"
     feature_names: tuple[str, ...] = ()
     unsized: bool = False  # large inputs would cost it digits, and no layer knows their size
+    categories: tuple[tuple[int, tuple[float, ...]], ...] = ()  # a feature, and all it may hold
 
     def __post_init__(self) -> None:
         count = len(self.classes)
@@ -53,6 +53,9 @@ class Graph:
         names = [name for name in self.feature_names if isinstance(name, str)]
         require(not self.feature_names or len(names) == self.n_features, "a feature has no name")
         middle = width(self.shared, self.n_features)
+        for column, values in self.categories:
+            require(column in self.used_features, "a feature with categories is not read")
+            reals(np.array(values, float), None)
         scores = width(self.label, middle)
         require(scores == count or (scores, count) == (1, 2), "the scores do not fit the classes")
         fits = self.proba is None or width(self.proba, middle) == count
@@ -80,10 +83,10 @@ class Graph:
     @property
     def unjudged(self) -> str:
         """When a row x gets no label, in words."""
-        if self.optional_features == self.used_features:
-            return "x holds infinity or overflows the model"
-        where = " where it may not" * self.accepts_nan
-        return f"x holds infinity, holds NaN{where}, or overflows the model"
+        held = ["infinity", *["an unknown category"] * bool(self.categories)]
+        if self.optional_features != self.used_features:
+            held.append("NaN where it may not" if self.accepts_nan else "NaN")
+        return f"x holds {' or '.join(held)}, or overflows the model"
 
     def mapped(self, change: Callable[[Chain], Chain]) -> "Graph":
         proba = None if self.proba is None else change(self.proba)
@@ -124,10 +127,13 @@ class Graph:
         return rows
 
     def can_judge(self, rows: np.ndarray) -> np.ndarray:
-        """A mask of the rows in which every feature that is read is finite, or rightly missing."""
-        read = rows[:, self.used_features]
-        missing = np.isnan(read) & np.isin(self.used_features, self.optional_features)
-        return (np.isfinite(read) | missing).all(axis=1)
+        """A mask of the rows in which each feature that is read is fit, or rightly missing."""
+        fit = np.isfinite(rows)
+        for column, values in self.categories:
+            fit[:, column] &= np.isin(rows[:, column], values)
+        optional = list(self.optional_features)
+        fit[:, optional] |= np.isnan(rows[:, optional])
+        return fit[:, self.used_features].all(axis=1)
 
     def _evaluate(self, head: Chain, X: object) -> tuple[np.ndarray, np.ndarray]:
         rows, chain = self.rows(X), self.shared + head

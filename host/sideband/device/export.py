@@ -68,7 +68,7 @@ def export(
     if on_board:
         for file_name, text in (model.c_code() + c_types()).generated.items():
             if file_name not in ("model.h", files[0].name):
-                files.append(Path(out, file_name))
+                files.append(files[0].with_name(file_name))
                 files[-1].write_text(text, encoding="utf-8")
         result.image_flash_bytes, result.image_ram_bytes = image.flash_bytes, image.ram_bytes
     if target == "c" and find_spec("unicorn"):

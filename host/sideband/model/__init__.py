@@ -1,7 +1,7 @@
 """A trained model: features, a classifier, and the conditions that it may judge."""
 
 from sideband.model.envelope import Envelope
-from sideband.model.firmware import MAX_MODEL_FLASH_BYTES, MAX_MODEL_RAM_BYTES
+from sideband.model.firmware import MAX_MODEL_FLASH_BYTES
 from sideband.model.folder import check_replaceable, load_model
 from sideband.model.model import Model
 from sideband.model.needs import Needs
@@ -9,7 +9,6 @@ from sideband.model.verdict import UNKNOWN, Verdict
 
 __all__ = [
     "MAX_MODEL_FLASH_BYTES",
-    "MAX_MODEL_RAM_BYTES",
     "UNKNOWN",
     "Envelope",
     "Model",

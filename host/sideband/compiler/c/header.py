@@ -152,7 +152,7 @@ def _start(source: Source, graph: Graph) -> list[Step]:
     chain, x = graph.shared, Input(graph.n_features, "float", "(double)" * source.wide + "x[{}]")
     if chain and isinstance(first := chain[0], Select):
         chain, x = chain[1:], select(source, first, x)
-    own = steps(source, chain, x)
+    own = [*_known(source, graph), *steps(source, chain, x)]
     recodes = any(isinstance(layer, Recode) for layer in walk(chain))
     if (graph.accepts_nan and not recodes) or (chain and isinstance(chain[0], Splits)):
         return own  # Trees check their own inputs.
@@ -167,6 +167,23 @@ def _start(source: Source, graph: Graph) -> list[Step]:
     each = loop("i", x.count, block(f"if ({bad})", "return 0;"))
     definition = function("static int NAME(const float *x)", each, "return 1;")
     return [unless(source.function("usable", comment + ".", definition) + "({x})"), *own]
+
+
+def _known(source: Source, graph: Graph) -> list[Step]:
+    if not graph.categories:
+        return []
+    tests = (
+        block(
+            f"if (!$_missing({'(double)' * source.wide}x[{column}])"
+            + "".join(f"\n    && x[{column}] != {ctext.number(float(value))}" for value in values)
+            + ")",
+            "return 0;",
+        )
+        for column, values in graph.categories
+    )
+    definition = function("static int NAME(const float *x)", *tests, "return 1;")
+    comment = "Whether every category is one that it learned."
+    return [unless(source.function("known", comment, definition) + "({x})")]
 
 
 def _finite(count: int) -> Step:

@@ -2,19 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
-from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectorMixin
-from sklearn.frozen import FrozenEstimator
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from sideband.compiler.accuracy import is_noise
 from sideband.compiler.graph import Graph
@@ -30,31 +26,36 @@ from sideband.compiler.layers import (
     Softmax,
     Splits,
 )
-from sideband.compiler.layers.base import prune, selecting, spoiled
+from sideband.compiler.layers.base import prune, selecting, spoiled, width
 from sideband.compiler.layers.columns import Columnwise
-from sideband.compiler.lowering.columns import joined, side_by_side
+from sideband.compiler.lowering.columns import is_verbatim, joined, selected_first, side_by_side
 from sideband.compiler.lowering.kernels import KERNELS
 from sideband.compiler.lowering.linear import CALIBRATED, ISOTONIC, LINEAR
 from sideband.compiler.lowering.parts import Parts, against_the_rest, choice, times
 from sideband.compiler.lowering.steps import SIZING, STEPS
 from sideband.compiler.lowering.trees import TREES, with_thresholds_folded
+from sideband.compiler.lowering.wrappers import check_fitted, entry_for, members_of, steps_of
 from sideband.errors import InputError
 
-T = TypeVar("T")
 _Lowerings = Mapping[str, Callable[[Any], Parts]]
 CLASSIFIERS = LINEAR | KERNELS | TREES
-_OUTPUTS = ("transform", "predict", "predict_proba", "decision_function")
 
 
 def lower(fitted: Any) -> Graph:
     """The graph that answers as a fitted classifier, pipeline or search does."""
-    steps = list(_steps(fitted))
+    if isinstance(fitted, type) or not hasattr(fitted, "fit"):
+        raise InputError(
+            f"{type(fitted).__name__} cannot be compiled: give a fitted scikit-learn classifier "
+            "or pipeline itself. For a model that Sideband trained, use `export`"
+        )
+    steps = list(steps_of(fitted))
     origin = " > ".join(type(step).__name__ for step in steps)
     try:
         with np.errstate(all="ignore"):
             parts = _pipeline((), fitted, CLASSIFIERS)
             inputs = int(steps[0].n_features_in_)
             read, shared = prune(parts.shared, inputs)
+            known = _categories(steps, np.arange(inputs))
             graph = Graph(
                 tuple(np.asarray(steps[-1].classes_).tolist()),
                 inputs,
@@ -65,6 +66,7 @@ def lower(fitted: Any) -> Graph:
                 accepts_nan=not spoiled(shared, len(read)).all(),
                 feature_names=tuple(map(str, getattr(steps[0], "feature_names_in_", ()))),
                 unsized=_is_unsized(fitted),
+                categories=tuple(sorted({item for item in known if item[0] in read})),
             )
             noise = is_noise(graph)
     except InputError:
@@ -75,7 +77,7 @@ def lower(fitted: Any) -> Graph:
         ) from error
     if noise:
         raise InputError(
-            f"{origin} scales up a component that has no variance, so its answers are partly "
+            f"{origin} leans on a component that has no variance, so its answers are partly "
             "rounding noise, which no other program can repeat. Drop the features that are "
             "constant or follow from others, or keep fewer components: PCA(n_components=0.999999)"
         )
@@ -84,7 +86,7 @@ def lower(fitted: Any) -> Graph:
 
 def _is_unsized(fitted: Any) -> bool:
     """A network's errors grow with its inputs, and lbfgs leaves no trace of how large they were."""
-    *steps, model = _steps(fitted)
+    *steps, model = steps_of(fitted)
     if any(map(_sizes, steps)):
         return False
     if isinstance(model, CalibratedClassifierCV):
@@ -94,36 +96,26 @@ def _is_unsized(fitted: Any) -> bool:
 
 def _sizes(step: Any) -> bool:
     if isinstance(step, ColumnTransformer):
-        return all(any(map(_sizes, steps)) for _, steps in _members(step))
-    return _known(step, SIZING) is not None
+        return all(any(map(_sizes, steps)) for _, steps in members_of(step))
+    return entry_for(step, SIZING) is not None
 
 
-def _steps(model: Any) -> Iterator[Any]:
-    """The steps that take part in a prediction, with every wrapper opened."""
-    if isinstance(model, Pipeline):
-        for _, step in model.steps:
-            if step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
-                yield from _steps(step)
-    elif isinstance(model, FrozenEstimator):
-        yield from _steps(model.estimator)
-    elif hasattr(model, "best_estimator_"):
-        yield from _steps(model.best_estimator_)
-    elif type(model) is FunctionTransformer and model.func is None:
-        return
-    elif hasattr(model, "refit") and hasattr(model, "error_score"):
-        raise InputError(f"{type(model).__name__} holds no best model: fit it, with refit=True")
-    else:
-        yield model
-
-
-def _known(model: Any, table: Mapping[str, T]) -> T | None:
-    """The table's entry for a model's class, or for a parent whose outputs it leaves alone."""
-    for kind in type(model).__mro__:
-        if kind.__module__.partition(".")[0] in ("sklearn", "catboost") and kind.__name__ in table:
-            return table[kind.__name__]
-        if any(method in vars(kind) for method in _OUTPUTS):
-            break
-    return None
+def _categories(steps: list[Any], columns: np.ndarray) -> Iterator[tuple[int, tuple[float, ...]]]:
+    """Each input in which an encoder refuses new values, and the values that it knows."""
+    for step in steps:
+        if isinstance(step, CalibratedClassifierCV):
+            for member in step.calibrated_classifiers_:
+                yield from _categories(list(steps_of(member.estimator)), columns)
+        elif isinstance(step, ColumnTransformer):
+            for own, inner in members_of(step):
+                yield from _categories(inner, columns[own])
+        elif isinstance(step, OneHotEncoder) and step.handle_unknown == "error":
+            for column, values in zip(columns.tolist(), step.categories_, strict=True):
+                values = values.astype(np.float32)
+                yield column, tuple(values[~np.isnan(values)].tolist())
+        if step is steps[-1] or not is_verbatim(chain := _chain((), [step])):
+            return
+        columns = columns[selected_first(chain, np.arange(width(chain, len(columns))))[0]]
 
 
 def _refusal(model: Any) -> InputError:
@@ -135,26 +127,12 @@ def _refusal(model: Any) -> InputError:
     )
 
 
-def _check_fitted(model: Any) -> None:
-    try:
-        check_is_fitted(model)
-    except NotFittedError as error:
-        raise InputError(f"{type(model).__name__} is not fitted: call fit first") from error
-
-
-def _members(step: ColumnTransformer) -> Iterator[tuple[np.ndarray, list[Any]]]:
-    """The columns and the steps of each transformer that has outputs."""
-    for name, member, _ in step.transformers_:
-        if (outputs := step.output_indices_[name]).stop > outputs.start:
-            yield np.array(step._transformer_to_input_indices[name]), list(_steps(member))
-
-
 def _chain(before: Chain, steps: list[Any]) -> Chain:
     for step in steps:
-        lowering = _known(step, _TRANSFORMERS)
+        lowering = entry_for(step, _TRANSFORMERS)
         if lowering is None and not isinstance(step, SelectorMixin):
             raise _refusal(step)
-        _check_fitted(step)
+        check_fitted(step)
         own = lowering(step) if lowering else (Select(step.get_support(indices=True)),)
         before = joined(before, own)
     return before
@@ -162,7 +140,7 @@ def _chain(before: Chain, steps: list[Any]) -> Chain:
 
 def _column_transformer(step: ColumnTransformer) -> Chain:
     choice(step, "transformer_weights", step.transformer_weights, (None,))
-    chains = [_chain((Select(columns),), steps) for columns, steps in _members(step)]
+    chains = [_chain((Select(columns),), steps) for columns, steps in members_of(step)]
     return side_by_side(chains, step.n_features_in_)
 
 
@@ -170,7 +148,7 @@ _TRANSFORMERS = STEPS | {"ColumnTransformer": _column_transformer}
 
 
 def _pipeline(before: Chain, fitted: Any, table: _Lowerings, nan_arrives: bool = True) -> Parts:
-    *steps, model = list(_steps(fitted)) or [fitted]
+    *steps, model = list(steps_of(fitted)) or [fitted]
     before = _chain(before, steps)
     apart = all(isinstance(layer, Select | Columnwise) for layer in before)
     nan_arrives &= apart
@@ -180,10 +158,10 @@ def _pipeline(before: Chain, fitted: Any, table: _Lowerings, nan_arrives: bool =
         return Parts(inside if apart else before + inside, proba=(), decision=None)
     if isinstance(model, SelectorMixin) and hasattr(model, "predict"):
         return _pipeline(_chain(before, [model]), model.estimator_, table, nan_arrives)
-    lowering = _known(model, table)
+    lowering = entry_for(model, table)
     if lowering is None:
         raise _refusal(model)
-    _check_fitted(model)
+    check_fitted(model)
     if isinstance(model.classes_, list):
         raise InputError(f"{type(model).__name__} has several targets: fit it on one")
     if len(model.classes_) < 2:
@@ -199,7 +177,7 @@ def _pipeline(before: Chain, fitted: Any, table: _Lowerings, nan_arrives: bool =
 
 
 def _calibrated(before: Chain, model: Any, nan_arrives: bool) -> Chain:
-    _check_fitted(model)
+    check_fitted(model)
     table = CLASSIFIERS | (ISOTONIC if model.method == "isotonic" else CALIBRATED)
     chains = []
     for member in model.calibrated_classifiers_:

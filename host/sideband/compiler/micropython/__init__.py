@@ -14,14 +14,14 @@ _BYTES_A_LINE = 24
 _PREDICT = '''\
 def predict(x):
     """An index into CLASSES, or -1 if {unjudged}."""
-    scores = _judge(x, _SHARED + _LABEL, FEATURES, USED_FEATURES, OPTIONAL_FEATURES)
+    scores = _judge(x, _SHARED + _LABEL, *_INPUTS)
     if scores is None:
         return -1
     return int(scores[0] > 0) if len(scores) == 1 else scores.index(max(scores))'''
 _PREDICT_PROBA = '''\
 def predict_proba(x):
     """A probability for each of CLASSES; all zero where predict gives -1."""
-    shares = _judge(x, _SHARED + _PROBA, FEATURES, USED_FEATURES, OPTIONAL_FEATURES)
+    shares = _judge(x, _SHARED + _PROBA, *_INPUTS)
     return shares or [0.0] * len(CLASSES)'''
 _DOUBLE = """\
 if 1.0 + 1e-12 == 1.0:
@@ -43,7 +43,8 @@ def module(plan: Plan, name: str, about: str) -> str:
         f"CLASSES = {graph.classes!a}\nFEATURES = {graph.n_features}\n"
         + f"FEATURE_NAMES = {graph.feature_names!a}\n" * bool(graph.feature_names)
         + f"USED_FEATURES = {columns(graph.used_features)}\n"
-        f"OPTIONAL_FEATURES = {columns(graph.optional_features)}  # may be NaN",
+        f"OPTIONAL_FEATURES = {columns(graph.optional_features)}  # may be NaN\n"
+        f"_INPUTS = FEATURES, USED_FEATURES, OPTIONAL_FEATURES, {graph.categories!r}",
         *[_DOUBLE] * plan.wide,
         *writer.tables,
     ]

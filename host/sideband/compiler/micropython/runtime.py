@@ -258,12 +258,17 @@ def _logistic_mean(x: Table, level: float, slopes: Table, weights: Table) -> lis
     return [level * (1 + math.erf(u[0])) / 2 + 2 / math.sqrt(math.pi) * _dot(change, weights, 0)]
 
 
-def _judge(x: Table, chain: Table, features: int, used: Table, optional: Table) -> Table | None:
+def _judge(
+    x: Table, chain: Table, features: int, used: Table, optional: Table, categories: Table
+) -> Table | None:
     x = array("f", list(x))
     if len(x) != features:
         raise ValueError(f"the model takes {features} features, not {len(x)}")
     for i in used:
         if math.isinf(x[i]) or (math.isnan(x[i]) and i not in optional):
+            return None
+    for i, known in categories:
+        if x[i] not in known and not math.isnan(x[i]):
             return None
     try:
         y = _run(x, chain)
