@@ -224,8 +224,16 @@ def test_an_index_beside_counts_is_not_a_decimal_comma(saved):
 
 @pytest.mark.parametrize(
     ("rate_hz", "form"),
-    [(12800, ".4f"), (1024, ".3f"), (7680, ".4f"), (10000, ".3f"), (3000, ".6f"), (12800, ".5g")]
-    + [(5000, ".2E"), (6250, ".3E")],
+    [
+        (12800, ".4f"),
+        (1024, ".3f"),
+        (7680, ".4f"),
+        (10000, ".3f"),
+        (3000, ".6f"),
+        (12800, ".5g"),
+        (5000, ".2E"),
+        (6250, ".3E"),
+    ],
 )
 def test_rounded_times_give_the_true_rate(rate_hz, form, saved, currents):
     samples = currents(2 * rate_hz, rate_hz)
