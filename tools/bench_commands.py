@@ -92,7 +92,7 @@ CASES = {
     ),
     "configure": Case("configure --port virtual", "configure('virtual')", inputs=BOARD),
     "doctor": Case("doctor --port virtual", "doctor('virtual')", inputs=BOARD),
-    "calibrate": Case("calibrate --port virtual", "calibrate('virtual', idle=True)", inputs=BOARD),
+    "calibrate": Case("calibrate --port virtual", "calibrate('virtual')", inputs=BOARD),
     "collect": Case(
         "collect out/set --label healthy --port virtual --count {n}",
         "collect('out/set', 'healthy', 'virtual', count={n})",

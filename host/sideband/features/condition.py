@@ -114,7 +114,8 @@ def _rests(samples: np.ndarray, rate_hz: float, crest: float, amplitude: float) 
         resting = near[:-1] & near[1:]
         if np.count_nonzero(resting[:-1] & near[2:]) < CLIPPED_BLOCKS:
             return False
-        most = max(map(np.count_nonzero, resting[: stretches * length].reshape(stretches, -1)))
+        parts = resting[: stretches * length].reshape(stretches, -1)
+        most = int(max(map(np.count_nonzero, parts)))
         if most / length > _longest_crest(depth):
             step = np.diff(np.unique(samples)).min() / abs(amplitude)
             if most / length > _longest_crest(depth + step):
