@@ -51,7 +51,7 @@ class Timeline:
         unfit = explain(record, decide(record), (0.0,), "file")
         unseen = {name: replace(f, reason=self._breakdown) for name, f in unfit.findings.items()}
         if not self.windows:
-            quality = unfit.power_quality | {"rms_amps": []}
+            quality = dict(unfit.power_quality, rms_amps=[])
             return replace(unfit, findings=unseen, power_quality=quality, assumptions=[])
         found = self._with_gaps(trend.summary(self.windows))
         flagged = {name: finding for name, finding in found.findings.items() if finding.flagged}
