@@ -69,7 +69,7 @@ def test_the_state_is_the_boards_and_not_one_windows(rack, watch, board, broken,
     second = watched.window(board)
     assert (first["state"], first["window_state"]) == ("unknown", "alarm")
     assert (second["state"], second["window_state"]) == ("alarm", "ok")
-    assert "not yet confirmed" in first["summary"] and "has not cleared" in second["summary"]
+    assert "Not yet confirmed" in first["summary"] and "has not cleared" in second["summary"]
 
 
 def test_a_load_that_was_never_learned_is_named_and_not_passed(rack, watch, board, healthy):

@@ -15,7 +15,7 @@ def describe(reading: Reading, identity: Identity) -> dict[str, Any]:
     words = _verdict if "classes" in identity.about else _findings
     said, seen = words(reading, identity.about), reading.outcome.status
     if seen > max(reading.state, Status.OK):
-        said["summary"] += " (not yet confirmed)"
+        said["summary"] = f"Not yet confirmed: {said['summary']}"
     elif reading.state > max(seen, Status.OK):
         said["summary"] += f" (the {reading.state.name.lower()} has not cleared)"
     return said | {
