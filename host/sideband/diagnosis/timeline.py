@@ -51,8 +51,8 @@ class Timeline:
         unfit = explain(record, decide(record), (0.0,), "file")
         unseen = {name: replace(f, reason=self._breakdown) for name, f in unfit.findings.items()}
         if not self.windows:
-            quality = dict(unfit.power_quality, rms_amps=[])
-            return replace(unfit, findings=unseen, power_quality=quality, assumptions=[])
+            unfit.power_quality["rms_amps"] = []
+            return replace(unfit, findings=unseen, assumptions=[])
         found = self._with_gaps(trend.summary(self.windows))
         flagged = {name: finding for name, finding in found.findings.items() if finding.flagged}
         note = f"nothing after {trend.clock(found.seconds)} is judged"
