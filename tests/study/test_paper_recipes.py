@@ -16,7 +16,7 @@ from sideband.device.virtual import process
 from sideband.model import load_model
 from sideband.recordings import append_recording
 from sideband.training import cache, fitting, load_recipe, samplers
-from sideband.training.instructions import count_instructions
+from sideband.training.search import instructions
 from sideband.training.space import Part
 
 
@@ -89,7 +89,7 @@ def test_without_the_emulator_the_cost_says_what_to_install(monkeypatch):
     monkeypatch.setattr(process, "find_spec", lambda name: None)
     bench = sys.modules["sideband.device.virtual.bench"]
     monkeypatch.setattr(bench, "_shared_process", bench._shared_process.__wrapped__)
-    cost = count_instructions(compile_model(fitted.pipeline), rows)
+    cost = instructions(compile_model(fitted.pipeline), rows)
     assert "sideband[virtual]" in cost["uncounted"]
 
 

@@ -13,14 +13,13 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from sideband.analysis import Reason
-from sideband.compiler import lower
-from sideband.errors import InputError, SidebandError
+from sideband.compiler import Compiled, lower
+from sideband.errors import DeviceError, InputError, SidebandError
 from sideband.model import MAX_MODEL_FLASH_BYTES, Envelope, Model
-from sideband.model.firmware import classifier as compile_for_board
+from sideband.model.firmware import count_instructions
 from sideband.training import fitting, groups, proposals
 from sideband.training.corpus import Corpus
 from sideband.training.fitting import Fitted, Rows
-from sideband.training.instructions import count_instructions
 from sideband.training.racing import Race, Trial, counting
 from sideband.training.recipe import Recipe
 from sideband.training.scores import Judged, class_weights
@@ -29,6 +28,8 @@ from sideband.training.table import Table
 
 # Building a model to measure it takes about a second, so only this many are tried for size.
 _MOST_BUILDS = 5
+# A tree's path depends on the row.
+_ROWS_COUNTED = 24
 
 # A trial, its fitted pipeline, and its cost.
 _Chosen = tuple[Trial, Fitted, dict[str, Any]]
@@ -162,11 +163,20 @@ def _size(task: Task, candidate: Candidate, fitted: Fitted) -> dict[str, Any]:
             return {}
         table = fitting.table_of(task.corpus, candidate)
         table.features.c_code(graph.used_features)  # refuses what the board cannot measure
-        compiled = compile_for_board(Model(table.features, graph, Envelope()))
+        compiled = Model(table.features, graph, Envelope()).classifier
     except SidebandError as error:
         return {"refusal": str(error).partition("\n")[0].rstrip(":")}
     size = {"flash_bytes": compiled.flash_bytes, "ram_bytes": compiled.ram_bytes}
-    return size | (count_instructions(compiled, table.rows()[0]) if shown and not outer else {})
+    return size | (instructions(compiled, table.rows()[0]) if shown and not outer else {})
+
+
+def instructions(compiled: Compiled, rows: np.ndarray) -> dict[str, Any]:
+    """The mean `instructions` on the emulated chip, or why they are `uncounted`."""
+    spread = rows[np.linspace(0, len(rows) - 1, _ROWS_COUNTED).astype(int)]
+    try:
+        return {"instructions": count_instructions(compiled, spread)}
+    except DeviceError as error:
+        return {"uncounted": str(error)}
 
 
 def _as_the_model_would_check(
