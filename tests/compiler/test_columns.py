@@ -87,6 +87,13 @@ def test_imputed_and_encoded_columns_agree_on_every_target(rig, table, program, 
             rig.assert_agrees((labels[4:], p[4:]), pipelines[i], rows[4 : len(labels)])
 
 
+def test_an_imputer_fitted_on_float32_fills_in_float32(rig, table):
+    x, y = table
+    pipeline = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
+    expected = rig.fit(pipeline, np.float32(x), y).predict_proba(x)
+    np.testing.assert_allclose(lower(pipeline).predict_proba(x), expected, rtol=0, atol=1e-9)
+
+
 def test_a_data_frame_names_its_columns_in_the_header_and_is_read_by_name(table, program, tmp_path):
     pandas = pytest.importorskip("pandas")
     x, y = table

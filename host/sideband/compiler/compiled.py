@@ -8,19 +8,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sideband.compiler.accuracy import Plan, plan
-from sideband.compiler.c.header import header
 from sideband.compiler.c.source import Layout
-from sideband.compiler.footprint import Footprint, measure
 from sideband.compiler.graph import PRECISIONS, Graph
 from sideband.compiler.layers import Trees
 from sideband.compiler.layers.base import walk
 from sideband.compiler.quantise import has_lossy_form, quantised
 from sideband.errors import InputError
+
+if TYPE_CHECKING:  # The writers are imported on use: a verdict needs none of them.
+    from sideband.compiler.footprint import Footprint
 
 # A compiler takes about a second for each thousand splits that are written as `if`.
 _MOST_CODED_SPLITS = 2000
@@ -72,6 +73,8 @@ class Compiled:
 
     @cached_property
     def header(self) -> str:
+        from sideband.compiler.c.header import header
+
         return header(self.plan, self.layout, self.name, self._about(self.form))
 
     @cached_property
@@ -91,7 +94,9 @@ class Compiled:
         return self._footprint.ram_bytes
 
     @property
-    def _footprint(self) -> Footprint:
+    def _footprint(self) -> "Footprint":
+        from sideband.compiler.footprint import measure
+
         return measure(self.header, self.name, self.graph.has_proba)
 
     def named(self, name: str) -> "Compiled":

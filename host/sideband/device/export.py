@@ -1,5 +1,6 @@
 """A model's source files, and what they cost on the chip."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -75,9 +76,11 @@ def export(
         if rows is None and signal is not None:
             rows = model.measure(signal)[0].rows
         row = np.zeros((1, model.graph.n_features)) if rows is None else rows[:1]
-        result.instructions = firmware.count_instructions(compiled, row)
-        if on_board and signal is not None:
-            result.instructions_per_verdict = _verdict_instructions(model, signal)
+        with ThreadPoolExecutor(1) as pool:  # Each count waits for an emulator of its own.
+            count = pool.submit(firmware.count_instructions, compiled, row)
+            if on_board and signal is not None:
+                result.instructions_per_verdict = _verdict_instructions(model, signal)
+        result.instructions = count.result()
     return result
 
 

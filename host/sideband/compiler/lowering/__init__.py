@@ -43,7 +43,9 @@ CLASSIFIERS = LINEAR | KERNELS | TREES
 
 def lower(fitted: Any) -> Graph:
     """The graph that answers as a fitted classifier, pipeline or search does."""
-    if isinstance(fitted, type) or not hasattr(fitted, "fit"):
+    if isinstance(fitted, type):
+        raise InputError(f"{fitted.__name__} is a class: give an instance of it, fitted")
+    if not hasattr(fitted, "fit"):
         raise InputError(
             f"{type(fitted).__name__} cannot be compiled: give a fitted scikit-learn classifier "
             "or pipeline itself. For a model that Sideband trained, use `export`"

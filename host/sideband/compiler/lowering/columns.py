@@ -22,7 +22,7 @@ def _numbers(step: Any, values: np.ndarray) -> np.ndarray:
 def imputer(step: Any) -> Chain:
     if str(step.missing_values) not in ("nan", "<NA>"):
         choice(step, "missing_values", step.missing_values, (np.nan,))
-    fills = _numbers(step, step.statistics_)
+    fills = _numbers(step, step.statistics_.astype(step._fill_dtype))
     kept = np.flatnonzero(~np.isnan(fills))
     flagged = step.indicator_.features_ if step.add_indicator else kept[:0]
     # No input is infinite, so a flag is 0 unless it is filled.
