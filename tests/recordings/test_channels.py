@@ -104,3 +104,24 @@ def test_a_phase_that_is_text_is_not_dropped(csv, currents):
     a, b, c = currents()
     with pytest.raises(InputError, match=r"line 2: column 3 \(ic\) holds '.* approx'"):
         read_recording(csv("ia,ib,ic", a, b, [f"{value} approx" for value in c]), 1000)
+
+
+@pytest.mark.parametrize("head", ["", "t,a,b,c"])
+@pytest.mark.parametrize("angle", [-0.3, 0, 1.8])
+def test_a_finely_sampled_phase_is_not_taken_for_a_ramp(head, angle, csv):
+    times = np.arange(2500) / 1e6
+    samples = np.sin(314 * times + angle - 2 * np.pi / 3 * np.arange(3)[:, None]).round(6)
+    np.testing.assert_array_equal(read_recording(csv(head, times, *samples)).samples, samples)
+
+
+@pytest.mark.parametrize(
+    ("head", "other"),
+    [
+        ("a,b,n", np.arange(1500) % 64),
+        ("a,b,fault", np.ones(1500)),
+        ("", (np.arange(1500) / 4000).round(3)),
+    ],
+)
+def test_counts_classes_and_rounded_times_are_no_third_phase(head, other, csv, currents):
+    recording = read_recording(csv(head, *currents()[:2], other), 4000)
+    np.testing.assert_array_equal(recording.samples, currents()[:2])

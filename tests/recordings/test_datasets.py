@@ -222,3 +222,17 @@ def test_a_model_saved_among_the_labels_is_not_one(saved, tmp_path):
     for name in ("healthy/a.csv", "pump/model.json", "pump/graph.npz"):
         saved("1", name)
     assert open_dataset(tmp_path).column("label") == ["healthy"]
+
+
+def test_a_hyphen_between_words_makes_no_new_class(saved, tmp_path):
+    saved("1", "a.csv")
+    labels = ["broken bars", "broken bars", "Broken-bars", "shim -3", "shim 3"]
+    saved(["file,label", *(f"a.csv,{label}" for label in labels)], "manifest.csv")
+    assert open_dataset(tmp_path).column("label") == ["broken bars"] * 3 + labels[3:]
+
+
+@pytest.mark.parametrize(("scale", "amps"), [("10,10", 10), ("2,50", 2.5)])
+def test_a_scale_with_a_comma(scale, amps, saved):
+    saved(["file;label;scale;rate_hz", f"a.csv;x;{scale};1000"], "manifest.csv")
+    recording = read_recording(saved(["ia,ib", "1.0,1.0", "1.0,1.0"], "a.csv"))
+    assert (recording.samples == amps).all()

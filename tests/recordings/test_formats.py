@@ -92,6 +92,23 @@ def tdms(path, x, increments=(1e-3,) * 3):
         writer.write_segment(channels)
 
 
+def attributes(path, x):
+    with h5py.File(path, "w") as file:
+        file.attrs["sample_rate"] = 1000
+        file["voltage"], file["data/current"] = 99 * x, 1000 * x
+        file["voltage"].attrs["units"], file["data/current"].attrs["units"] = "V", "mA"
+
+
+def described(path, x):
+    said = {"wf_increment": 1.0, "wf_xunit_string": "ms", "NI_UnitDescription": "mA"}
+    channels = [
+        nptdms.ChannelObject("run", f"{name} (motor)", 1000 * row, said)
+        for name, row in zip(NAMES, x, strict=True)
+    ]
+    with nptdms.TdmsWriter(path) as writer:
+        writer.write_segment(channels)
+
+
 def comtrade(path, x):
     channels = [f"{n + 1},I{p},{p},,A,1e-5,0,0,-999999,999999,1,1,P" for n, p in enumerate("ABC")]
     stamp = "01/03/2024,10:00:00.000000"
@@ -133,7 +150,23 @@ WRITERS = {
     "structure.mat": lambda path, x: scipy.io.savemat(
         path, {"run": {"data": x.T, "dt": 1e-3, "gains": [1, 2, 3]}}, do_compression=True
     ),
+    "matrices.mat": lambda path, x: scipy.io.savemat(
+        path, {"timestamps": TIMES, "Vabc": 99 * x.T, "current_mA": 1000 * x.T}
+    ),
+    "signals.mat": lambda path, x: scipy.io.savemat(
+        path,
+        {
+            name: {"data": 1000 * row, "YUnits": "mA", "XInc": 1e-3}
+            for name, row in zip(("Va", *NAMES), (99 * x[0], *x), strict=True)
+        },
+    ),
+    "units.npz": lambda path, x: np.savez(path, data=1000 * x, fs=1000, units="mA"),
     "v73.mat": hdf5,
+    "attributes.h5": attributes,
+    "described.tdms": described,
+    "text times.parquet": lambda path, x: pl.DataFrame(
+        {"at": list(map(str, stamps())), **dict(zip(NAMES, x, strict=True))}
+    ).write_parquet(path),
     "a.tdms": tdms,
     "a.cfg": comtrade,
     "a.parquet": lambda path, x: pl.DataFrame(
@@ -203,6 +236,28 @@ def test_channels_at_different_rates_are_not_mixed(tmp_path, currents):
     with pytest.raises(InputError, match="ic at 2000 Hz"):
         read_recording(tmp_path / "a.tdms")
     assert read_recording(tmp_path / "a.tdms", channels="ic").rate_hz == 2000
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        (lambda x: {"Vabc": x.T}, "voltages and no current"),
+        (lambda x: {"new": {"ia": x[0]}, "old": {"ia": x[1]}}, "Found: new.ia, old.ia"),
+    ],
+)
+def test_voltages_and_other_runs_are_no_phases(variables, message, tmp_path, currents):
+    scipy.io.savemat(tmp_path / "a.mat", variables(currents()))
+    with pytest.raises(InputError, match=message):
+        read_recording(tmp_path / "a.mat", 1000)
+
+
+def test_a_gap_in_comtrades_sample_numbers_is_named(tmp_path, currents):
+    comtrade(tmp_path / "a.cfg", currents())
+    rows = np.loadtxt(tmp_path / "a.DAT", delimiter=",")
+    rows[700:, 0] += 50
+    np.savetxt(tmp_path / "a.DAT", rows, "%d", ",")
+    with pytest.raises(InputError, match="sample 701: a gap"):
+        read_recording(tmp_path / "a.cfg")
 
 
 def test_nan_in_an_array_is_named(tmp_path, currents):

@@ -54,3 +54,12 @@ def test_the_benchmarks_readers_see_the_same_rows(tmp_path):
     lines = (tmp_path / "a.csv").read_bytes().count(b"\n")
     rows = reading_speed.rows_seen(runs)
     assert rows["polars"] == lines - 1 == pytest.approx(rows["diagnose"], abs=10)
+
+
+def test_inspect_tells_of_a_gap_and_draws_past_it(sideband, file, tmp_path):
+    lines = file.read_text().splitlines()
+    file.write_text("\n".join(lines[:8] + lines[5008:]) + "\n")
+    found = json.loads(sideband("inspect", file, "--json", "--plot", tmp_path / "a.png").stdout)
+    assert (found["samples"], found["gaps"]) == (20_000, 1)
+    assert found["supply_hz"] == pytest.approx(60, abs=0.001)
+    assert found["notes"][0].startswith("line 9: a gap")

@@ -24,6 +24,7 @@ def table(head, row, samples, rate_hz=1000.0):
         times = {"n": n, "t": t, "ms": t * 1e3, "us": t * 1e6, "epoch": 1.7e9 + t, "when": when}
         others = {
             "days": 45000.5 + t / 86400,
+            "hours": t / 3600,
             "ma": a * 1e3,
             "mb": b * 1e3,
             "mc": c * 1e3,
@@ -150,6 +151,16 @@ LAYOUTS = {
     "one merged heading": (",Current [mA],,\nt,A,B,C", "{t}," + MILLI),
     "a title with a unit": ("Sampled at 1 ms,Range 5000 mA\nt,ia,ib,ic", TIMED),
     "remarks under the units": ("t,a,b,c\nms,mA,mA,mA\nclock,x,y,z", "{ms:.1f}," + MILLI),
+    "headings on two lines": ('"t\n(ms)","Ia\n(mA)","Ib\n(mA)","Ic\n(mA)"', "{ms:.1f}," + MILLI),
+    "no heading over the row numbers": ('"t","Ia_mA","Ib_mA","Ic_mA"', '"{n}",{t},' + MILLI),
+    "no heading over the times": ("Va,Ia (mA),Ib (mA),Ic (mA)", "{t},{v}," + MILLI),
+    "no heading over a flag": ("t,Ia (mA),Ib (mA),Ic (mA)", "{t}," + MILLI + ",0"),
+    "a title one cell short": ("Pump 7,motor current,March", TIMED),
+    "each row in one cell": ('"time,ia,ib,ic"', f'"{TIMED}"'),
+    "a port's rate beside the samples'": ("Rate: 115200\nInterval: 10\nfs: 1k\nia,ib,ic", ABC),
+    "a clock's period": ("#CLOCK=0.001000S\n#SIZE=3000", ABC),
+    "a rate in a sentence": ("Sample Rate: 1000 Hz. Values are linear.", ABC),
+    "hours": ("Time (h),ia,ib,ic", "{hours}," + ABC),
     "sampling": ("SAMPLING,1kS/s\nI1,I2,I3", ABC),
     "lvm": (
         "LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\n\nChannels\t3\t\t\n"
@@ -255,6 +266,7 @@ FAULTS = {
     "line 701: .* holds 'NaN'": changed(701, ["0.699,1.0,NaN,1.0"]),
     "line 2: .* holds '#DIV/0!'": changed(2, ["0.000,#DIV/0!,1.0,1.0"]),
     "line 4: .* holds 'ERROR'": changed(4, ["ERROR"]),
+    "line 5: .* holds 'OVER'": changed(5, ["0.003,OVER,OVER,OVER"]),
     "line 701 is ragged: it has 3 cells": changed(701, ["0.699,1.0,1.0"]),
     "line 701 is ragged: it has 5 cells": changed(701, ["0.699,1,5,1.0,1.0"]),
     "line 701: .* overload": changed(701, ["0.699,1.0,9.9e37,1.0"]),
@@ -464,7 +476,9 @@ def test_a_stray_first_row_is_left_out_and_told(first, row, saved, currents, cap
     assert "left out line 1," in caplog.text
 
 
-@pytest.mark.parametrize("head", ["Time,VoltA,AmpA", "Time,Vin,Iout", "t,V_phaseA,I_phaseA"])
+@pytest.mark.parametrize(
+    "head", ["Time,VoltA,AmpA", "Time,Vin,Iout", "t,V_phaseA,I_phaseA", "t,Vgrid,Igrid", "t,VAG,CT"]
+)
 def test_a_voltage_is_known_however_its_name_is_joined(head, saved, currents):
     recording = read_recording(saved(table(head, "{t},{v},{a}", currents())))
     np.testing.assert_array_equal(recording.samples, currents()[:1])
@@ -530,7 +544,9 @@ def test_too_many_gaps_are_refused(saved, currents):
         list(read_past_gaps(saved(lines), seconds=1))
 
 
-@pytest.mark.parametrize(("head", "step", "bits"), [("micros", 1000, 32), ("count", 1, 16)])
+@pytest.mark.parametrize(
+    ("head", "step", "bits"), [("micros", 1000, 32), ("count", 1, 16), ("seq", 1, 8)]
+)
 def test_a_full_counter_runs_on(head, step, bits, saved, currents):
     counts = (np.arange(1500) - 700) * step % 2**bits
     lines = [f"{head},ia", *map("{},{}".format, counts, currents()[0])]
@@ -546,3 +562,52 @@ def test_empty_rows_at_the_end_are_no_gap_but_have_a_limit(saved, currents, monk
     monkeypatch.setattr(_breaks, "MAX_EMPTY_LINES", 10_000)
     with pytest.raises(InputError, match="over 10,000 lines of no samples"):
         read_recording(path, 1000)
+
+
+def test_a_repeated_row_parts_two_stretches(saved, currents, caplog):
+    lines = table("", TIMED, currents())
+    first, second = read_past_gaps(saved(lines[:700] + lines[699:]), seconds=9)
+    np.testing.assert_array_equal(first.recording.samples, currents()[:, :700])
+    np.testing.assert_array_equal(second.recording.samples, currents()[:, 699:])
+    assert second.start_s == pytest.approx(0.699)
+    assert second.gap.startswith("line 701: a repeated row")
+    assert not caplog.text
+
+
+def test_a_count_of_rows_does_not_hide_a_pause(saved, currents):
+    lines = [f"{n},12:00:0{5 * (n >= 2500)},{a}" for n, a in enumerate(currents(3000, 5000)[0])]
+    path = saved(["No,Time,ia", *lines])
+    with pytest.raises(TimingError, match="line 2502: a gap: the time of day moves by 5 s"):
+        read_recording(path, 5000)
+    blocks = read_past_gaps(path, seconds=9, rate_hz=5000)
+    assert [block.start_s for block in blocks] == pytest.approx([0, 5.5], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [
+        ("Source,CH1,CH2,CH3\nSecond,Value,Value,Value", TIMED),
+        ("TraceName,CH1,CH2,CH3\nDate,1/3/24,1/3/24,1/3/24", TIMED),
+        ("Source,CH1,Source,CH2\nMode,Detail,Mode,Detail", "{t},{a},{t},{b}"),
+    ],
+)
+def test_channels_under_one_heading_are_named_by_the_settings(head, row, saved, currents):
+    recording = read_recording(saved(table(head, row, currents())), channels="CH2")
+    np.testing.assert_array_equal(recording.samples, currents()[1:2])
+
+
+def test_a_point_that_groups_thousands_is_no_decimal_point(saved, currents):
+    lines = [f"{1000 * a:,.0f}".replace(",", ".") for a in currents()[0]]
+    with pytest.raises(InputError, match="decimal mark or a thousands separator"):
+        read_recording(saved(["ia (mA)", *lines]), 1000)
+
+
+def test_a_row_of_maxima_is_no_sample(saved, currents):
+    lines = table("", ABC, np.c_[currents(), currents().max(axis=1)])
+    np.testing.assert_array_equal(read_recording(saved(lines), 1000).samples, currents())
+
+
+def test_a_long_number_that_is_cut_short_is_left_out(saved, currents):
+    content = "\n".join(map(str, currents()[0] / 7 + 1e-9))
+    samples = read_recording(saved(content[:-14]), 1000).samples
+    np.testing.assert_array_equal(samples, currents()[:1, :-1] / 7 + 1e-9)

@@ -32,6 +32,7 @@ def command(file: str, reading: dict[str, Any], plot: str | None, as_json: bool)
         "Source": found["source"] != "file" and found["source"],
         "Rate": f"{found['rate_hz']:.9g} Hz, from {found['rate_from']}",
         "Length": f"{found['samples']:,} samples, {found['seconds']:.6g} s",
+        "Gaps": found["gaps"] and f"{found['gaps']:,}, not counted in the length",
         "Supply": supply,
         "Unit": unit,
         "Not used": ", ".join(found["other_columns"]),

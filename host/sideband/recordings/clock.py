@@ -15,7 +15,8 @@ _JITTER_STEPS = 0.25  # a step may be this much longer or shorter than the rest
 _WANDER = 1e-5  # of the time elapsed
 _SLOWEST_UNSTATED_HZ = 250  # slower than this, times with no unit may well be milliseconds
 _FREE_GAPS, _SAMPLES_A_GAP = 10, 10_000  # more gaps than this leave no stretch worth having
-_COUNTER_SPANS = (2.0**16, 2.0**32)
+_COUNTER_SPANS = (2.0**8, 2.0**16, 2.0**32)
+_PAUSE_S = 1.5  # longer than the step of a clock that shows whole seconds
 _WAY_OUT = "Keep an even stretch; or, if only the stamps are at fault, delete them and give --rate"
 
 
@@ -40,6 +41,7 @@ class Clock:
         self.first = 0.0
         self._last = 0.0
         self._rows = self._gaps = 0
+        self._time_of_day = math.nan
 
     def follow(self, stamps: np.ndarray, where: Where) -> list[Gap]:
         starting = not self._rows
@@ -63,6 +65,17 @@ class Clock:
                 stretches += sorted([(start, at), (at + 1, stop)], key=lambda s: s[1] - s[0])
         step = self.step or math.inf
         return [Gap(at, steps[at] / step - 1, gaps[at]) for at in sorted(gaps)]
+
+    def pauses(self, times_of_day: np.ndarray, rate_hz: float, where: Where) -> list[Gap]:
+        """A count of rows runs on through a pause, which the time of day beside it shows."""
+        steps = np.diff(times_of_day, prepend=self._time_of_day)
+        self._time_of_day = times_of_day[-1]
+        gaps = []
+        for at in np.flatnonzero(steps > _PAUSE_S + 1 / rate_hz).tolist():
+            message = f"{where(at)}: a gap: the time of day moves by {steps[at]:.6g} s there"
+            self._count_gap(message)
+            gaps.append(Gap(at, steps[at] * rate_hz - 1, message))
+        return gaps
 
     def _unwrap(self, stamps: np.ndarray, steps: np.ndarray, where: Where) -> None:
         """A clock starts again at midnight, at one or on the hour; a counter when it is full."""
@@ -123,7 +136,7 @@ class Clock:
                 f"{where(start + at)}: {cause}: {self.column} moves by {steps[at]:.6g} there, "
                 f"and by {usual or step:.6g} elsewhere"
             )
-            if gap:
+            if gap or not steps[at]:  # a repeated row also parts two even stretches
                 return start + at, message
             raise TimingError(f"{message}. {_WAY_OUT}")
         strays = elapsed - step * count
@@ -193,7 +206,7 @@ def settle_rate(
 
 
 def _timed_hz(clock: Clock, step: float, known_hz: float | None) -> float | None:
-    unit = parse_unit(clock.column.unit)
+    unit = parse_unit("hours" if clock.column.unit == "h" else clock.column.unit)
     if clock.column.clock or (unit and unit[0] == "s"):
         seconds = unit[1] if unit and not clock.column.clock else 1.0
     else:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sideband.errors import InputError
-from sideband.recordings.quantities import key, parse_unit, plain
+from sideband.recordings.quantities import key, parse_unit, plain, split_units
 from sideband.recordings.table import Column, Table
 
 Channels = str | int | Sequence[str | int] | None
@@ -19,17 +19,19 @@ _TIME = re.compile(
 _INDEX = re.compile(
     r"\b(index|idx|samples?|sequence|seq|no|nr|number|row|scan|counter|frame|unnamed)\b|^#$"
 )
+_WHERE = r"(abc|in|out|load|m|mot|motor|stator|supply|source|line|mains|grid)[abc123]?"
 _CURRENT = re.compile(
-    r"\b(i ?(l ?|s ?|ph(ase)? ?)?[abcuvwrsty123]?|i[abc]s|i(out|load|motor)|\w*current\w*|curr?"
-    r"|amps?|\w*strom|courant|corriente|corrente)\b|电流|ток"
+    rf"\b(i ?(l ?|s ?|ph(ase)? ?)?[abcuvwrsty123]?|i[abc]s|i{_WHERE}|\w*current\w*|curr?"
+    r"|amps?|\w*strom|courant|corriente|corrente|intensi(dad|té))\b|电流|ток"
 )
 _VOLTAGE = re.compile(
-    r"\b([uv] ?(l ?|ph(ase)? ?)?([abcuvwrsty123]{1,2}n?|[nx]|dc|bus)|v ?(in|supply|line|mains)"
-    r"|\w*voltage\w*|volts? ?[abc123]|\w*spannung|tension)\b|^[uv]$|电压|напряжение"
+    rf"\b([uv] ?(l ?|ph(ase)? ?)?([abcuvwrsty123]{{1,2}}[ng]?|[nx]|dc|bus)|v ?{_WHERE}|uabc"
+    r"|\w*volta[gj]e\w*|volts? ?[abc123]{1,2}n?|\w*spannung|tensi[oó]ne?|tens[aã]o)\b"
+    r"|^[uv]$|电压|напряжение"
 )
 _NOT_A_PHASE = re.compile(
     r"\b(i ?[ng0e]|3i0|neutral|ground|earth|residual|rms|avg|mean|angle|temp\w*|speed|rpm|torque"
-    r"|power|freq\w*|load|label|class|status"
+    r"|power|freq\w*|load|label|class|status|state|fault|target|flags?"
     r"|trigger|marker|alarm|alm|events?|detect)\b"
 )
 _PHASE_ORDERS = ("abc", "123", "012", "uvw", "rst", "ryb")
@@ -37,11 +39,15 @@ _PHASE_ORDERS = ("abc", "123", "012", "uvw", "rst", "ryb")
 
 @dataclass(frozen=True)
 class Choice:
-    """`clock` is the column that counts time or samples, if one does."""
+    """`clock` is the column that counts time or samples, if one does.
+
+    `time_of_day` stands beside an index: too coarse for a rate, it still shows a pause.
+    """
 
     channels: list[Column]
     clock: Column | None
     clock_is_index: bool = False
+    time_of_day: Column | None = None
 
 
 def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
@@ -75,10 +81,20 @@ def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
     role, *_, clock = max(
         usable, key=lambda c: (c[1], c[0] == "time", not c[3].late_s, c[0] == "ramp", c[2])
     )
-    if any(column.clock for column in table.columns) and clock.unit == clock.name:
+    time_of_day = next((column for column in filled if column.clock), None)
+    if time_of_day and clock.unit == clock.name:
         # Beside a time of day, `ms` may be the fraction of its second.
         clock = replace(clock, span=round(1 / (parse_unit(clock.unit) or ("", 1))[1]))
-    return Choice(channels, clock, role == "index")
+    return Choice(channels, clock, role == "index", time_of_day if role == "index" else None)
+
+
+def names_a_current(heading: str) -> bool:
+    column = Column(0, *split_units([heading])[0])
+    return _is_current(column) and not _is_voltage(column)
+
+
+def names_a_voltage(heading: str) -> bool:
+    return _is_voltage(Column(0, *split_units([heading])[0]))
 
 
 def listing(columns: Sequence[Column]) -> str:
@@ -107,6 +123,15 @@ def _is_ramp(values: np.ndarray) -> bool:
     return bool(high < 1.25 * low or len(np.unique(steps[steps > 0].round(9))) == 1)
 
 
+def _is_bowed(steps: np.ndarray) -> bool:
+    """Finely sampled, the start of a wave is nearly a ramp. But its pace changes smoothly."""
+    if len(steps) < 400:
+        return False
+    paces = [np.median(part) for part in np.array_split(steps, 8)]
+    scatter = np.percentile(np.abs(np.diff(steps)), 90)
+    return bool(np.median(np.abs(np.diff(paces))) > scatter / 2 + 0.002 * np.mean(paces))
+
+
 def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | None:
     """`time`, `index`, a `ramp` that may be time, a running `total`; or None for a signal."""
     words, unit = _words(column), _base_unit(column)
@@ -121,13 +146,20 @@ def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | No
             return "time"
         if _INDEX.search(words) and np.array_equal(values, np.rint(values)):
             return "index"
-    if columns == 1 or not _is_ramp(values):
+    if columns == 1:
         return None
+    if not _is_ramp(values) or _is_bowed(steps):
+        restarting = len(steps) > 50 and np.count_nonzero(steps == 1) > 0.8 * len(steps)
+        return "total" if restarting else None
     if np.median(steps) == 1:
         return "index"
-    if column.number == 1 or (not words and steps.all()):
+    if column.number == 1 or (not words and (steps.all() or (rises > 100 and not falls))):
         return "ramp"
     return "total" if len(steps) > 50 and steps.all() else None
+
+
+def _is_current(column: Column) -> bool:
+    return _base_unit(column) == "A" or bool(_CURRENT.search(_words(column)))
 
 
 def _is_voltage(column: Column) -> bool:
@@ -139,7 +171,7 @@ def _is_voltage(column: Column) -> bool:
 def _currents(signals: list[Column], scaled: bool) -> list[Column]:
     uvw = {"u", "v", "w"} <= {_words(c) for c in signals}
     pool = [c for c in signals if not _is_voltage(c) or (uvw and len(c.name) == 1)]
-    pool = [c for c in pool if _base_unit(c) == "A" or _CURRENT.search(_words(c))] or pool
+    pool = list(filter(_is_current, pool)) or pool
     if not pool and not scaled:
         raise InputError(
             f"holds voltages and no current: {listing(signals)}. "

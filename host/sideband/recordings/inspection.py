@@ -26,11 +26,14 @@ def inspect_file(
 
         picture = Picture(Path(plot))
     counts, squares, sums, lows, highs = [], [], [], [], []
-    supply = None
-    for block, *_ in reader.blocks(_BLOCK_S):
+    supply, gaps = None, 0
+    for block, start_s, gap in reader.blocks(_BLOCK_S, past_gaps=True):
         samples = block.samples
+        if gap:
+            gaps += 1
+            reader.note(f"{gap}. Only inspect and diagnose go on past it")
         if picture:
-            picture.add(block, show=supply is None)
+            picture.add(block, start_s, bool(gap), show=supply is None)
         supply = supply or supply_hz(block)
         counts.append(samples.shape[1])
         squares.append(np.einsum("ij,ij->i", samples, samples))
@@ -52,6 +55,7 @@ def inspect_file(
         "rate_from": reader.rate_origin,
         "samples": count,
         "seconds": count / reader.rate_hz,
+        "gaps": gaps,
         "unit": reader.unit,
         "channels": [
             {

@@ -138,7 +138,8 @@ def number(row: Mapping[str, str], name: str) -> float | None:
 def reading_of(row: Mapping[str, str]) -> dict[str, Any]:
     """What a row says about how to read its file, as keywords of `read_recording`."""
     reading: dict[str, Any] = {name: row.get(name) for name in ("channels", "scale", "variable")}
-    if reading["scale"] and re.fullmatch(r"-?\d+,\d+", reading["scale"]):
+    # A decimal comma; but 10,10 is a number for each of two channels.
+    if reading["scale"] and re.fullmatch(r"(?!(\d+0),\1$)-?\d+,\d+", reading["scale"]):
         reading["scale"] = to_float(reading["scale"])
     reading["rate_hz"] = number(row, "rate_hz")
     return {name: value for name, value in reading.items() if value}
@@ -161,7 +162,7 @@ def _form(value: str) -> tuple[object, str]:
     if len(value) < 16 and re.fullmatch(NUMBER, plain(value)):
         return to_float(value), plain(value).replace(",", ".")
     text = " ".join(unicodedata.normalize("NFC", value).split())
-    return key(text).rstrip(".") or text, text
+    return key(re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", "", text)).rstrip(".") or text, text
 
 
 def nameplate_of(row: Mapping[str, str]) -> Nameplate:

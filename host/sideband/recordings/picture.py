@@ -25,19 +25,19 @@ class Picture:
         self._levels: list[np.ndarray] = []
         self._shown: tuple[float, Recording] | None = None
 
-    def add(self, block: Recording, show: bool) -> None:
+    def add(self, block: Recording, start_s: float, after_gap: bool, show: bool) -> None:
         """With `show`, this block is the one drawn in detail if it has a supply line."""
         if self._shown is None or (show and supply_hz(block)):
-            self._shown = self._elapsed_s, block
-        first = self._shown[1]
-        length = block.samples.shape[1]
-        span = max(1, min(round(block.rate_hz / 5), first.samples.shape[1] // 4))
+            self._shown = start_s, block
+        if after_gap:  # breaks the line
+            self._levels.append(np.full((len(block.samples), 1), np.nan))
+            self._times.append(np.array([start_s]))
+        length, span = block.samples.shape[1], round(block.rate_hz / 5)
+        span = max(1, span if start_s else min(span, length // 4))
         parts = block.samples[:, : length - length % span].reshape(len(block.samples), -1, span)
         self._levels.append(np.sqrt((parts**2).mean(axis=2)))
-        self._times.append(
-            self._elapsed_s + (np.arange(parts.shape[1]) + 0.5) * span / block.rate_hz
-        )
-        self._elapsed_s += block.seconds
+        self._times.append(start_s + (np.arange(parts.shape[1]) + 0.5) * span / block.rate_hz)
+        self._elapsed_s = start_s + block.seconds
 
     def save(self) -> None:
         assert self._shown

@@ -18,15 +18,17 @@ _BASES = {
     "Hz": r"hz|sa?/s|sps|samples/s(?:ec(?:ond)?)?",
 }
 _UNITS = {base: re.compile(f"({'|'.join(_PREFIXES)})(?:{words})") for base, words in _BASES.items()}
-_WORDS = {"min": 60.0, "minutes": 60.0, "hours": 3600.0, "millis": 1e-3, "micros": 1e-6}
+_WORDS = {"min": 60.0, "mins": 60.0, "minutes": 60.0, "hr": 3600.0, "hours": 3600.0}
+_WORDS |= {"millis": 1e-3, "micros": 1e-6}
 _INTERVAL = re.compile(
     r"(sampl(e|ing)|time|x|horizontal|wf)(interval|period|step|inc(r(ement)?)?)"
-    r"|t?interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time"
+    r"|t?interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time|clock"
 )
 _RATE = re.compile(
-    r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)((per)?ch(annel)?)?|samplespersec(ond)?"
-    r"|sampling|rate|fs|sr|abtastrate"
+    r"(adc|trigger)?(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)((per)?ch(annel)?)?"
+    r"|samplespersec(ond)?|sampling|rate|fs|sr|abtastrate"
 )
+_VAGUE = ("clock", "rate", "interval")  # these may be of something else, such as a serial port
 _TIME_UNIT = re.compile(r"(time|hor(z|izontal)|[hx])units?:?")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
@@ -90,7 +92,7 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
 
 def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:
     """The rate that named values give, such as ("Sample Interval", "2 ms") or ("fs", "1000")."""
-    rates: dict[str, float] = {}
+    rates: dict[tuple[bool, bool], float] = {}
     pairs = list(pairs)
     time_units = [text for name, text in pairs if _TIME_UNIT.fullmatch(key(name))]
     usual = {"s": next(filter(parse_unit, time_units), "s"), "Hz": "Hz"}
@@ -100,19 +102,23 @@ def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:
         name = re.sub(r"\W", "", key(name))
         base = "s" if _INTERVAL.fullmatch(name) else "Hz" if _RATE.fullmatch(name) else None
         found = (
-            re.fullmatch(rf"(\d+(?:\s\d{{3}})+|{NUMBER})\s*(\D*)", text.strip()) if base else None
+            re.fullmatch(rf"(\d+(?:\s\d{{3}})+|{NUMBER})\s*([^\d\s.]*)\D*", text.strip())
+            if base
+            else None
         )
         if base is None or found is None:
             continue
-        unit = parse_unit(found[2] or named_unit or usual[base] * (name != "sampling"))
+        written = "kHz" if found[2] in ("k", "K") else found[2]
+        unit = parse_unit(written or named_unit or usual[base] * (name != "sampling"))
         base = unit[0] if unit and name == "sampling" else base  # only its unit says which it is
-        if unit is None or unit[0] != base:
+        if unit is None or unit[0] != base or (name == "clock" and not written):
             continue
         value = to_float(found[1], grouped=base == "Hz" and unit[1] == 1) * unit[1]
         if 1e-15 < value < 1e15:
-            rates.setdefault(base, float(f"{1 / value if base == 's' else value:.12g}"))
-    # A scope's "sample rate" can be that of its converter, and the interval that of the file.
-    return rates.get("s") or rates.get("Hz")
+            # A scope's "sample rate" can be that of its converter, and the interval the file's.
+            doubt = (name in _VAGUE, base == "Hz")
+            rates.setdefault(doubt, float(f"{1 / value if base == 's' else value:.12g}"))
+    return rates[min(rates)] if rates else None
 
 
 def to_float(text: str, grouped: bool = False) -> float:

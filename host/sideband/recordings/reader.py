@@ -60,7 +60,7 @@ class Reader:
             self.unit, self._gains = _units(self.choice.channels, scale, self.table.ours)
         self.channel_names = tuple(map(str, self.choice.channels))
         for remark in self.table.remarks:
-            self._note(remark)
+            self.note(remark)
 
     def whole(self) -> Recording:
         with self._naming_the_file():
@@ -110,12 +110,12 @@ class Reader:
 
     def _runs(self, past_gaps: bool) -> Generator[np.ndarray | Gap, None, None]:
         channels, counter = self.choice.channels, self.choice.clock
-        clock = Clock(counter, self._note, past_gaps) if counter else None
-        columns = [*channels, counter] if counter else channels
+        clock = Clock(counter, self.note, past_gaps) if counter else None
+        columns = [*channels, *filter(None, (self.choice.time_of_day, counter))]
         started = False
         with (
             self._naming_the_file(),
-            closing(self.table.rows(columns, bool(clock), self._note)) as runs,
+            closing(self.table.rows(columns, bool(clock), self.note)) as runs,
         ):
             for rows in runs:
                 samples = rows.values[: len(channels)]
@@ -125,14 +125,20 @@ class Reader:
                         f"{rows.where(at)}: {np.abs(samples[:, at]).max():.3g} is no measurement, "
                         "but an instrument's mark for an overload. Record again on a wider range"
                     )
+                repeats: list[str] = []
                 if not self.table.ours:
-                    check_repeats(samples, rows.where, self._note)
+                    check_repeats(samples, rows.where, repeats.append)
                 gaps = clock.follow(rows.values[-1], rows.where) if clock else []
+                if repeats and not gaps:  # else the times have told of it
+                    self.note(*repeats)
                 if not started:
                     self.rate_hz, self.rate_origin = settle_rate(
-                        self.choice, clock, self.table.rate_hz, self._given_hz, self._note
+                        self.choice, clock, self.table.rate_hz, self._given_hz, self.note
                     )
                     started = True
+                if clock and self.choice.time_of_day:
+                    pauses = clock.pauses(rows.values[-2], self.rate_hz, rows.where)
+                    gaps = sorted({gap.row: gap for gap in pauses + gaps}.values())
                 if (self._gains != 1).any():
                     samples *= self._gains[:, None]
                 start = 0
@@ -143,7 +149,7 @@ class Reader:
             if not started:
                 raise InputError("holds no samples")
 
-    def _note(self, text: str) -> None:
+    def note(self, text: str) -> None:
         if len(self.notes) < _MAX_NOTES and text not in self.notes:
             self.notes.append(text)
             log.warning("%s: %s", self.path, text)

@@ -163,20 +163,26 @@ def check_empty_lines(count: int) -> None:
 
 
 def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:
-    """Whether it holds each column's mean, sum, RMS or deviation."""
-    sums = (above.mean(1), above.sum(1), np.sqrt((above**2).mean(1)), above.std(1))
+    """Whether it holds each column's mean, sum, RMS, deviation or extreme."""
+    sums = [above.mean(1), above.sum(1), np.sqrt((above**2).mean(1)), above.std(1)]
+    if len(row) > 1:  # the crests of several phases do not coincide
+        sums = [above.max(1), above.min(1), *sums]
     return any((np.abs(row - each) < 0.005 * sums[-1]).all() for each in sums)
 
 
 def _cut_short(data: bytes) -> bool:
-    """Whether the file stops inside a number, seen where all others have one length."""
+    """Whether the file stops inside a number, by the lengths of those above it."""
     if data.endswith((b"\n", b"\r")):
         return False
     *others, last = (
         len(re.split(rb"[.,]", line.rstrip())[-1])
         for line in data[-8192:].split(b"\n")[1:] or [b""]
     )
-    return len(others) > 8 and len(set(others)) == 1 and last != others[0]
+    if len(others) <= 8:
+        return False
+    if len(set(others)) == 1:
+        return last != others[0]
+    return data.endswith(b".") or last < min(others) - 2
 
 
 def _only_times(rows: list[list[str]]) -> bool:

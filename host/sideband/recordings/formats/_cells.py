@@ -30,7 +30,7 @@ def parse(
         frame = _read(data, layout, width, columns, pl.String)
         frame = frame.with_columns(_numbers(frame[name], layout) for name in numbers)
     if len(numbers) < len(columns):
-        frame = frame.with_columns(_seconds(frame[str(c.number)]) for c in columns if c.clock)
+        frame = frame.with_columns(seconds_of_day(frame[str(c.number)]) for c in columns if c.clock)
     values = frame[[str(column.number) for column in columns]].to_numpy(writable=True).T
     sound = np.isfinite(values).all(axis=0)
     for name in {_BEYOND, _BEFORE}.intersection(frame.columns):
@@ -106,7 +106,7 @@ def _typed(text: pl.Expr, layout: Layout) -> pl.Expr:
     return text.cast(pl.Float64, strict=False)
 
 
-def _seconds(cells: pl.Series) -> pl.Series:
+def seconds_of_day(cells: pl.Series) -> pl.Series:
     """The time of day. The date is left out, so it does not matter how it is written."""
     first = cells[0] or ""
     found, lengths = re.search(TIME_OF_DAY, first), cells.str.len_bytes()

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sideband.errors import InputError
+from sideband.recordings.columns import names_a_current, names_a_voltage
 from sideband.recordings.formats._layout import SPACES, Layout, cell_at, kind_of, split
 from sideband.recordings.formats._settings import (
     UNIT_KEY,
     add_groups,
     add_stated_units,
+    climbs,
     named_values,
 )
 from sideband.recordings.limits import MAX_CELL_LENGTH
@@ -27,6 +29,7 @@ _SIDE_ROWS = 40  # some scopes write their settings beside the first samples
 _HEADING_ROWS = 12
 # 20.0ms or Vpp=2; 1A may be a name
 _MEASUREMENT = re.compile(r"[-+]?\d+(?:[.,]\d+ ?| )[^\W\d]{1,3}|[^=]+= ?[-+]?\d.*")
+_QUOTED = re.compile(r'(?m)(?:^|(?<=[,;\t]))"(?:[^"]|""){0,200}"(?=[,;\t]|$)')
 _SCALE_KEY = re.compile(r"(vert(ical)?|y)(scale|inc|mult):?")
 _NAMES_KEY = re.compile(r"(signal|trace|ch(annel)?|source)(name)?s?:?|names?:?|title:?")
 
@@ -43,12 +46,16 @@ class Headings:
 
 
 def read_headings(lines: list[str], layout: Layout) -> Headings:
-    above = [_cells(line, layout) for line in lines[: layout.start]]
-    above = [cells for cells in above if any(cells)]
-    groups, names, units = _heading_rows(_aligned(above, layout), layout)
+    # A spreadsheet keeps the line breaks of a heading, in quotes.
+    preamble = _QUOTED.sub(
+        lambda cell: cell[0].replace("\n", " "), "\n".join(lines[: layout.start])
+    )
+    above = [cells for line in preamble.split("\n") if any(cells := _cells(line, layout))]
     beside = [split(line, layout.separator) for line in lines[layout.start :][:_SIDE_ROWS]]
+    rows = _filled_out(_aligned(above, layout), beside, layout)
+    groups, names, units = _heading_rows(rows, layout)
     settings = named_values(lines[: layout.start], above, beside, layout)
-    named = names + [""] * (len(layout.kinds) - len(names))
+    named = _told_apart(names, rows, layout) + [""] * (len(layout.kinds) - len(names))
     columns = []
     for at, (name, unit) in enumerate(split_units(named)):
         kind = layout.kinds[at : at + 1] or "-"
@@ -80,6 +87,30 @@ def _aligned(above: list[list[str]], layout: Layout) -> list[list[str]]:
         for cells in above
         if cells not in wider or _NAMES_KEY.fullmatch(key(cells[0]))
     ]
+
+
+def _filled_out(above: list[list[str]], beside: list[list[str]], layout: Layout) -> list[list[str]]:
+    """Headings that are one short leave out a first column of counts, as R does, or the last."""
+    last = above[-1] if above else []
+    if len(last) != len(layout.kinds) - 1 or not any(map(names_a_current, last)):
+        return above
+    first, *others = (names_a_current(name) or names_a_voltage(name) for name in last)
+    if not all(others) or not (first or re.match(r"(?i)t\b|time", last[0])):
+        return above  # a title, or a setting
+    if climbs(1, beside, layout) and (first or climbs(2, beside, layout)):
+        return [*above[:-1], ["", *last]]
+    return [*above[:-1], [*last, f"column {len(layout.kinds)}"]] if others else above
+
+
+def _told_apart(names: list[str], above: list[list[str]], layout: Layout) -> list[str]:
+    """Where all channels have one heading, such as a date, a row of settings may name them."""
+    own = [cell_at(names, at) for at in layout.numeric]
+    if len(set(own)) > 2 or own.count(own[-1]) < 2 or split_units(own)[-1][1]:
+        return names
+    better = next((cells for cells in above if _NAMES_KEY.fullmatch(key(cells[0]))), [])
+    if len(better) < len(layout.kinds):
+        return names
+    return [cell_at(better, at) if name == own[-1] else name for at, name in enumerate(names)]
 
 
 def _named_in_each_row(

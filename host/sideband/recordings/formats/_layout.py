@@ -24,7 +24,11 @@ _CLOCK = re.compile(
     r"(?:[\w/.-]+[ T_]+){0,3}\d{1,2}:\d{1,2}[:.,]\d+(?:[.,:]\d+)?\s*(?:[AP]M|Z|UTC|[-+][\d:]+)?",
     re.I,
 )
-_DAMAGED = re.compile(r"|#.*[!?]|#?n/?a|null|none|-+|\S* ?[-+]?\d*[.,]\d+ ?\S*", re.I)
+_DAMAGED = re.compile(
+    r"|#.*[!?]|#?n/?a|null|none|-+|\S* ?[-+]?\d*[.,]\d+ ?\S*"
+    r"|[-+*]*(∞|err(or)?|(ov|und)er( ?(flow|load|range))?|ov[fl]|o\.?l\.?|\+|\*)",
+    re.I,
+)
 _SAMPLE_LINES = 24
 _STEADY_LINES = 8
 _WAVE_LINES = 200
@@ -103,14 +107,12 @@ def find_layout(lines: list[str]) -> Layout:
     elif kinds == "n" and not any("," in cells[0] for cells in rows):
         separator = _separator_of_one_column(lines)
     check_columns(len(kinds))
-    numbers = [
-        cell for cells in rows for cell, kind in zip(cells, kinds, strict=False) if kind == "n"
-    ]
+    columns = [[cells[at] for cells in rows] for at, kind in enumerate(kinds) if kind == "n"]
     return Layout(
         separator,
         kinds,
         *_first_row(lines, separator, kinds),
-        _decimal_comma(numbers),
+        _decimal_comma(columns),
         any('"' in line for line in sample),
         rows,
     )
@@ -151,15 +153,19 @@ def _one_column(lines: list[str], rows: list[list[str]]) -> bool:
     return bool(headings) and "," not in headings[-1]
 
 
-def _decimal_comma(numbers: list[str]) -> bool:
-    with_comma = [cell for cell in numbers if cell.rfind(",") > cell.rfind(".")]
-    grouped = with_comma and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", c) for c in with_comma)
-    if grouped and any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in numbers):
-        raise InputError(
-            f"{with_comma[0]!r} may have a decimal comma or a thousands separator: "
-            "save the numbers without thousands separators"
-        )
-    return len(with_comma) > sum(cell.rfind(".") > cell.rfind(",") for cell in numbers)
+def _decimal_comma(columns: list[list[str]]) -> bool:
+    for cells in columns:
+        marked = [cell for cell in cells if "." in cell or "," in cell]
+        grouped = marked and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", c) for c in marked)
+        bare = [abs(int(cell)) for cell in cells if re.fullmatch(r"[-+]?\d{3}", cell)]
+        # 980 beside 1.020 is suspect. Beside 325.118, a bare 325 is only a round value.
+        if grouped and max(bare, default=0) > 2 * max(abs(int(cell[:-4])) for cell in marked):
+            raise InputError(
+                f"{marked[0]!r} may have a decimal mark or a thousands separator: "
+                "save the numbers without thousands separators"
+            )
+    leads = [cell.rfind(",") - cell.rfind(".") for cells in columns for cell in cells]
+    return sum(lead > 0 for lead in leads) > sum(lead < 0 for lead in leads)
 
 
 def _first_row(lines: list[str], separator: str, kinds: str) -> tuple[int, bool]:

@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from sideband.recordings.formats._layout import SPACES, find_layout, split
+from sideband.recordings.formats._layout import SPACES, find_layout, kind_of, split
 from sideband.recordings.limits import MAX_CELL_LENGTH
 from sideband.recordings.quantities import parse_unit
 from sideband.recordings.table import Column
@@ -39,10 +39,14 @@ class Printing:
         self._separator = SPACES
         if self._stamped and not self._labelled:
             self._separator = find_layout(list(map(self._numbers, rows))).separator
-        self.needed = self._stamped or self._suffixed or self._labelled
+        # Opened with the wrong separator, a row is one cell, which a spreadsheet saves in quotes.
+        whole = re.fullmatch(r'"([^"]*[,;\t][^"]*)"', row)
+        self._one_cell = whole is not None and kind_of(whole[1]) == "t"
+        self.needed = self._one_cell or self._stamped or self._suffixed or self._labelled
 
     def cells(self, text: str) -> str:
         """With each stamp, name and number in a cell of its own. Lines stay lines."""
+        text = text.replace('"', "") if self._one_cell else text
         parts = _STAMP.split(text) if self._stamped else [text]
         parts[1::2] = [stamp + self._separator for stamp in parts[1::2]]
         if self._labelled:

@@ -36,12 +36,12 @@ def named_values(
     return pairs
 
 
-def _climbs(column: Column, beside: list[list[str]], layout: Layout) -> bool:
-    """Whether it counts time or samples, both in the first rows and further down."""
+def climbs(number: int, beside: list[list[str]], layout: Layout) -> bool:
+    """Whether a column counts time or samples, both in the first rows and further down."""
+    if layout.kinds[number - 1 : number] == "c":
+        return True
     for rows in (beside, layout.sample):
-        cells = [
-            cell for row in rows if re.fullmatch(NUMBER, cell := cell_at(row, column.number - 1))
-        ]
+        cells = [cell for row in rows if re.fullmatch(NUMBER, cell := cell_at(row, number - 1))]
         values = [to_float(cell) for cell in cells]
         if values != sorted(values):
             return False
@@ -59,7 +59,7 @@ def add_groups(
         over = [cell for cell in groups[: column.number] if cell] or [""]
         name, unit = split_units(over[-1:])[0]
         base = (parse_unit(unit) or "-")[0]
-        if column.clock or _climbs(column, beside, layout):
+        if climbs(column.number, beside, layout):
             if base == "s" and not column.name:
                 column.name, column.unit = name, column.unit or unit
             continue
@@ -77,7 +77,7 @@ def add_stated_units(
     """Use rows such as `Vertical Units,V`, `Units,CH1:V CH2:A` and `Unit: mA`."""
     numeric = [column for column in columns if column.number - 1 in layout.numeric]
     counters = [c for c in numeric if c.clock or re.match("time|xvalue", key(c.name))]
-    if _climbs(numeric[0], beside, layout):  # each channel may have its own copy of it
+    if climbs(numeric[0].number, beside, layout):  # each channel may have its own copy of it
         times = [[cells[c.number - 1] for cells in layout.sample] for c in numeric]
         counters += [
             c

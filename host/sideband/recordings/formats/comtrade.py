@@ -25,7 +25,8 @@ def open_table(path: Path) -> Table:
     if len(rates) > 1:
         listed = " and ".join(f"{rate:g}" for rate in sorted(rates))
         raise InputError(f"changes its rate, between {listed} Hz: export a part that has one")
-    declared, held = cfg.sample_rates[-1][1], _samples_held(cfg, data)
+    numbers = _sample_numbers(cfg, data)
+    declared, held = cfg.sample_rates[-1][1], len(numbers)
     if held < declared:
         raise InputError(f"is cut off: it declares {declared:,} samples and holds {held:,}")
     check_values(declared * cfg.channels_count)
@@ -39,13 +40,20 @@ def open_table(path: Path) -> Table:
     if rate_hz is None:
         columns.append(Column(len(columns) + 1, "time", "s"))
         arrays.append(np.asarray(record.time))
+    else:
+        columns.append(Column(len(columns) + 1, "sample"))
+        arrays.append(numbers[:declared])
     table = ArrayTable(columns, arrays, rate_hz)
+    remarks: list[str] = []
+    if held > declared:
+        remarks.append(f"left out {held - declared:,} samples beyond the {declared:,} declared")
     secondary = [c for c in channels if c.pors.upper() == "S" and c.uu.strip() == "A"]
     if secondary and secondary[0].secondary not in (0, secondary[0].primary):
         ratio = secondary[0].primary / secondary[0].secondary
-        table.remarks = [
+        remarks.append(
             f"{secondary[0].name} is in secondary amperes: --scale {ratio:g} gives primary"
-        ]
+        )
+    table.remarks = remarks
     return table
 
 
@@ -62,8 +70,10 @@ def _parts(path: Path) -> tuple[bytes, bytes]:
     return settings.read_bytes(), data.read_bytes()
 
 
-def _samples_held(cfg: comtrade.Cfg, data: bytes) -> int:
-    """The library would fill what is missing with zeros."""
+def _sample_numbers(cfg: comtrade.Cfg, data: bytes) -> np.ndarray:
+    """Of each whole row. The library would join up a gap, and fill a missing end with zeros."""
     if (size := _VALUE_BYTES.get(cfg.ft.upper())) is None:
-        return data.count(b",") // (cfg.channels_count + 1)
-    return len(data) // (8 + size * cfg.analog_count + 2 * -(-cfg.status_count // 16))
+        whole = data.count(b",") // (cfg.channels_count + 1)
+        return np.array(re.findall(rb"(?:^|[\r\n])[^\d,\r\n]*(\d+) *,", data)[:whole], dtype=float)
+    row_bytes = 8 + size * cfg.analog_count + 2 * -(-cfg.status_count // 16)
+    return np.ndarray(len(data) // row_bytes, "<u4", data, strides=row_bytes)

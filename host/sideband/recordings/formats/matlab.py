@@ -3,13 +3,14 @@
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sideband.recordings.formats._variables import table_of
-from sideband.recordings.limits import MAX_NESTING, check_swelling, check_values
+from sideband.recordings.limits import MAX_CELL_LENGTH, MAX_NESTING, check_swelling, check_values
 from sideband.recordings.table import Table
 
 _COMPRESSED = 15  # the type of a data element
@@ -54,21 +55,32 @@ def _flat(group: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[s
             value = {str(at + 1): item for at, item in enumerate(value)}
         if isinstance(value, Mapping):
             yield from _flat(value, f"{prefix}{name}.", depth + 1)
-        elif isinstance(value, int | float | np.ndarray):
+        elif isinstance(value, int | float | str | np.ndarray):
             yield prefix + name, np.asarray(value)
 
 
 def _hdf5(path: Path, variable: str | None) -> Table:
     import h5py
 
-    variables = {}
+    variables: dict[str, Any] = {}
 
     def collect(name: str, item: Any) -> None:
-        is_text = item.attrs.get("MATLAB_class") in (b"char", "char")
-        if isinstance(item, h5py.Dataset) and not (name.startswith("#") or is_text):
-            variables[name.replace("/", ".")] = item
+        if name.startswith("#"):
+            return
+        name = name.replace("/", ".")
+        for setting in item.attrs:
+            with suppress(OSError, TypeError):  # a type that NumPy does not have
+                if (value := np.asarray(item.attrs[setting])).size == 1:
+                    variables[f"{name}.{setting}".lstrip(".")] = value
+        if not isinstance(item, h5py.Dataset):
+            return
+        if item.attrs.get("MATLAB_class") not in (b"char", "char"):
+            variables[name] = item
+        elif item.size < MAX_CELL_LENGTH:
+            variables[name] = np.asarray("".join(map(chr, np.ravel(item))))
 
     with h5py.File(path, "r") as file:
+        collect("", file)
         file.visititems(collect)  # follows no links to other files
         check_swelling(sum(item.nbytes for item in variables.values()), path.stat().st_size)
         return table_of(variables, variable and variable.strip("/").replace("/", "."))

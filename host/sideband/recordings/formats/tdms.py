@@ -8,7 +8,7 @@ from nptdms import TdmsFile
 from sideband.errors import InputError
 from sideband.recordings.formats._variables import named_columns, pick
 from sideband.recordings.limits import check_values
-from sideband.recordings.quantities import stated_rate_hz
+from sideband.recordings.quantities import parse_unit, stated_rate_hz
 from sideband.recordings.table import ArrayTable, Column, Note, Runs, Table
 
 
@@ -27,9 +27,14 @@ def open_table(path: Path, variable: str | None) -> Table:
     columns = named_columns([channel.name for channel in channels], arrays)
     rates = {}
     for column, channel in zip(columns, channels, strict=True):
-        column.unit = column.unit or str(channel.properties.get("unit_string", ""))
         stated = {name: str(value) for name, value in (shared | channel.properties).items()}
-        if stated.get("wf_increment") == "1.0":
+        unit = stated.get("unit_string") or stated.get("NI_UnitDescription", "")
+        named = parse_unit(column.unit)
+        if unit and parse_unit(unit) != named and (not named or column.unit == "A"):
+            column.name, column.unit = channel.name, unit  # as in `Phase A`, it ended in no unit
+        column.unit = column.unit or unit
+        stated["time unit"] = stated.get("wf_xunit_string", "")
+        if stated.get("wf_increment") == "1.0" and stated["time unit"] in ("", "s"):
             del stated["wf_increment"]  # LabVIEW's default, where no rate was set
         if rate_hz := stated_rate_hz(stated.items()):
             rates[column.number] = rate_hz
