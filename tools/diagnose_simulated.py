@@ -1,6 +1,6 @@
 """Diagnose simulated motors of every size, each against its own baseline at another load.
 
-    python tools/diagnose_simulated.py [--motors 500] [--first-seed 100000]
+    python tools/diagnose_simulated.py [--motors 500] [--first-seed 200000]
 
 Each motor runs for 30 s three times: as a baseline, healthy, and with one moderate fault.
 """
@@ -101,7 +101,7 @@ def trial(seeds: Iterable[int]) -> Counts:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--motors", type=int, default=500)
-    parser.add_argument("--first-seed", type=int, default=100_000)
+    parser.add_argument("--first-seed", type=int, default=200_000)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.motors)
     for name, (count, total) in trial(seeds).items():

@@ -22,13 +22,17 @@ static float correction(const rotor_t *rotor, float load) {
     return (ratio > 0 ? ratio : current_ratio_at(load)) / load;
 }
 
+static float margin_hz(const speed_t *speed) {
+    return (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
+}
+
 static weight_t weigh(const rotor_t *rotor, const spectrum_line_t *line, float slip_hz) {
     const record_t *record = rotor->record;
     const speed_t *speed = rotor->speed;
     slip_hz = greater(slip_hz, 1e-3f);
     float rated_hz = record->rated_slip_hz, load = slip_hz / rated_hz, least, most;
     if (rated_hz > 0) {
-        float error_hz = (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
+        float error_hz = margin_hz(speed);
         float doubt = lesser(1 + error_hz / rated_hz, MAX_LOAD_DOUBT);
         least = load / doubt, most = load * doubt;
         if (record->current_ratio > 0) {
@@ -36,6 +40,9 @@ static weight_t weigh(const rotor_t *rotor, const spectrum_line_t *line, float s
                            greater(speed->most_load, 0.01f));
             most = greater(greater(lesser(most, speed->most_load), load), speed->least_load);
             load = greater(load, speed->least_load);
+            float by_current = record->nameplate_slip * record->supply_hz / rated_hz;
+            least = lesser(least, greater(by_current, slip_hz / (rated_hz + error_hz)));
+            most = greater(most, lesser(by_current, slip_hz / greater(rated_hz - error_hz, 1e-3f)));
             if (record->slip_disputed > 0)
                 least = lesser(least, greater(speed->least_load, 2 * LIGHT_LOAD));
         }
@@ -64,10 +71,6 @@ static float swing(const rotor_t *rotor, const spectrum_line_t *line) {
     float axis_rad =
         record->lag_rad > 0 ? record->lag_rad - 0.35f * record->load : USUAL_SWING_AXIS_RAD;
     return sidebands_along(rotor->sidebands, line->index, axis_rad);
-}
-
-static float margin_hz(const speed_t *speed) {
-    return (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
 }
 
 static float lowest_hz(const speed_t *speed) {

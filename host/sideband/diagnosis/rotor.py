@@ -9,6 +9,11 @@ from sideband.diagnosis.spectra import Line, decibels
 from sideband.diagnosis.speed import Speed, current_ratio_at
 
 
+def _margin_hz(speed: Speed) -> float:
+    """What a nameplate's slip may be off by."""
+    return speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
+
+
 def _weigh(
     line: Line, slip_hz: float, speed: Speed, bars: float, record: Record
 ) -> tuple[float, float, float]:
@@ -20,13 +25,18 @@ def _weigh(
     slip_hz, rated_hz = max(slip_hz, 1e-3), record.rated_slip_hz
     if rated_hz > 0:
         # A nameplate's speed may be a few rpm off. The current narrows that, or contradicts it.
-        doubt = min(1 + speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60 / rated_hz, k.MAX_LOAD_DOUBT)
+        error_hz = _margin_hz(speed)
+        doubt = min(1 + error_hz / rated_hz, k.MAX_LOAD_DOUBT)
         load = slip_hz / rated_hz
         least, most = load / doubt, load * doubt
         if record.current_ratio > 0:
             least = min(max(least, speed.least_load), load, max(speed.most_load, 0.01))
             most = max(min(most, speed.most_load), load, speed.least_load)
             load = max(load, speed.least_load)
+            # The load that the current suggests stays possible, as far as that error reaches.
+            by_current = record.nameplate_slip * record.supply_hz / rated_hz
+            least = min(least, max(by_current, slip_hz / (rated_hz + error_hz)))
+            most = max(most, min(by_current, slip_hz / max(rated_hz - error_hz, 1e-3)))
             if record.slip_disputed > 0:  # then only the current tells the load
                 least = min(least, max(speed.least_load, 2 * k.LIGHT_LOAD))
     else:
@@ -71,7 +81,7 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
         lines = [line for line in lines if abs(line.hz - record.shaft_hz) > spectrum.cell_hz]
     shaped = [_swing(sidebands, line, record) < k.SWING_SHAPE for line in lines]
 
-    margin_hz = speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
+    margin_hz = _margin_hz(speed)
     low_hz = max(speed.low_hz - margin_hz, speed.low_hz / 2.5)
     own = None
     if chosen:
