@@ -41,6 +41,7 @@ def _spectrum(chart: Chart, survey: "Survey") -> Plot:
 def _trend(survey: "Survey") -> Plot:
     windows = [window.diagnosis for window in survey.trend]
     starts, ends = np.array([(window.start_s, window.end_s) for window in survey.trend]).T / 60
+    gaps = 1 + np.flatnonzero(starts[1:] - ends[:-1] > 1 / 60)
     series = {
         "Current, rms": [np.mean(each.power_quality["rms_amps"]) for each in windows],
         "Rotor line, dB": [each.record.rotor_db for each in windows],
@@ -55,7 +56,8 @@ def _trend(survey: "Survey") -> Plot:
             states.barh(name, ends - starts, left=starts, color=colours, height=0.7)
         states.grid(False)
         for axes, (name, values) in zip(rest, series.items(), strict=True):
-            axes.plot((starts + ends) / 2, values, marker=".", markersize=3)
+            points = np.insert([(starts + ends) / 2, values], gaps, np.nan, axis=1)
+            axes.plot(*points, marker=".", markersize=3)
             # Spans wide enough that noise does not look like change.
             low, high = np.nanmin(values), np.nanmax(values)
             span = (low - 6, high + 6) if "dB" in name else (0, max(1.15 * high, "%" in name))
@@ -101,6 +103,7 @@ def page(survey: "Survey") -> str:
         "diagnosis.html",
         f"Motor health: {survey.name}",
         survey=survey,
+        seconds=sum(window.diagnosis.seconds for window in survey.trend) or survey.seconds,
         headline=headline(survey),
         source_note=SOURCE_NOTES.get(survey.source),
         titles=FINDING_TITLES,
