@@ -67,7 +67,7 @@ class Timeline:
         if not self._gaps:
             return found
         first, *more = self._gaps
-        gaps = f"{first}, and {len(more):,} more" if more else first
+        gaps = f"{first}; {len(more):,} more after it" if more else first
 
         def blamed(finding: Finding) -> Finding:
             short = finding.code.startswith("too_short")
