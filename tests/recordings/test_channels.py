@@ -110,7 +110,7 @@ def test_a_phase_that_is_text_is_not_dropped(csv, currents):
 @pytest.mark.parametrize("angle", [-0.3, 0, 1.8])
 def test_a_finely_sampled_phase_is_not_taken_for_a_ramp(head, angle, csv):
     times = np.arange(2500) / 1e6
-    samples = np.sin(314 * times + angle - 2 * np.pi / 3 * np.arange(3)[:, None]).round(6)
+    samples = np.sin(314 * times + angle - 2 * np.pi / 3 * np.arange(3)[:, None]).round(4)
     np.testing.assert_array_equal(read_recording(csv(head, times, *samples)).samples, samples)
 
 
@@ -125,3 +125,11 @@ def test_a_finely_sampled_phase_is_not_taken_for_a_ramp(head, angle, csv):
 def test_counts_classes_and_rounded_times_are_no_third_phase(head, other, csv, currents):
     recording = read_recording(csv(head, *currents()[:2], other), 4000)
     np.testing.assert_array_equal(recording.samples, currents()[:2])
+
+
+def test_each_channel_is_held_to_its_own_times(csv, currents):
+    times = np.arange(1500) / 1000
+    path = csv("Time,ia,Time,ib", times, currents()[0], times / 2, currents()[1])
+    with pytest.raises(InputError, match=r"ib has times of its own, which step by 0\.0005"):
+        read_recording(path)
+    assert read_recording(path, channels="ib").rate_hz == 2000

@@ -31,7 +31,7 @@ _VOLTAGE = re.compile(
 )
 _NOT_A_PHASE = re.compile(
     r"\b(i ?[ng0e]|3i0|neutral|ground|earth|residual|rms|avg|mean|angle|temp\w*|speed|rpm|torque"
-    r"|power|freq\w*|load|label|class|status|state|fault|target|flags?"
+    r"|power|freq\w*|load|label|class|status|state|fault|target|flags?|i[dq]|ref"
     r"|trigger|marker|alarm|alm|events?|detect)\b"
 )
 _PHASE_ORDERS = ("abc", "123", "012", "uvw", "rst", "ryb")
@@ -52,13 +52,14 @@ class Choice:
 
 def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
     """Take the columns that were asked for, or else those that can only be the currents."""
-    filled, counters = [], {}
+    filled, counters, paces = [], {}, {}
     for column, values in zip(table.columns, table.preview(), strict=True):
         values = values[np.isfinite(values)]
         if len(values):
             filled.append(column)
             if not table.ours and (role := _counting_role(column, values, len(table.columns))):
                 counters[column.number] = (role, _is_ramp(values), -column.number, column)
+                paces[column.number] = np.ptp(values) / max(1, len(values) - 1)
     # A named current with nothing in it is kept, so that it is missed aloud.
     signals = [
         column
@@ -78,9 +79,20 @@ def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
     usable = [c for c in counters.values() if c[0] == "time" or (c[1] and c[0] != "total")]
     if not usable:
         return Choice(channels, None)
+    own_times = len(signals) > 1 and all(
+        c.number - 1 in counters and counters[c.number - 1][0] != "index" for c in signals
+    )
+    if own_times and (own := counters[channels[0].number - 1])[0] == "time":
+        usable = [own]
     role, *_, clock = max(
         usable, key=lambda c: (c[1], c[0] == "time", not c[3].late_s, c[0] == "ramp", c[2])
     )
+    for channel in channels if own_times else ():
+        if not np.isclose(pace := paces[channel.number - 1], paces[clock.number], 0.01, 0):
+            raise InputError(
+                f"{channel} has times of its own, which step by {pace:.6g} and not by "
+                f"{paces[clock.number]:.6g}: choose channels of one rate with --channels"
+            )
     time_of_day = next((column for column in filled if column.clock), None)
     if time_of_day and clock.unit == clock.name:
         # Beside a time of day, `ms` may be the fraction of its second.
@@ -123,13 +135,13 @@ def _is_ramp(values: np.ndarray) -> bool:
     return bool(high < 1.25 * low or len(np.unique(steps[steps > 0].round(9))) == 1)
 
 
-def _is_bowed(steps: np.ndarray) -> bool:
-    """Finely sampled, the start of a wave is nearly a ramp. But its pace changes smoothly."""
-    if len(steps) < 400:
+def _is_bowed(values: np.ndarray) -> bool:
+    """Finely sampled, the start of a wave is nearly a ramp. But a cubic fits it far better."""
+    if len(values) < 400:
         return False
-    paces = [np.median(part) for part in np.array_split(steps, 8)]
-    scatter = np.percentile(np.abs(np.diff(steps)), 90)
-    return bool(np.median(np.abs(np.diff(paces))) > scatter / 2 + 0.002 * np.mean(paces))
+    rows, climb = np.linspace(-1, 1, len(values)), values - values[0]
+    line, cubic = (np.ptp(climb - np.polyval(np.polyfit(rows, climb, n), rows)) for n in (1, 3))
+    return bool(line > 5 * cubic + np.ptp(values) / len(values))
 
 
 def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | None:
@@ -137,7 +149,7 @@ def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | No
     words, unit = _words(column), _base_unit(column)
     if column.clock or unit == "s":
         return "time"
-    if unit in ("A", "V") or (_CURRENT.search(words) and words != "i"):
+    if unit in ("A", "V") or (_CURRENT.search(words) and words != "i" and not _TIME.search(words)):
         return None
     steps = np.diff(values)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
@@ -148,12 +160,14 @@ def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | No
             return "index"
     if columns == 1:
         return None
-    if not _is_ramp(values) or _is_bowed(steps):
+    if not _is_ramp(values) or _is_bowed(values):
         restarting = len(steps) > 50 and np.count_nonzero(steps == 1) > 0.8 * len(steps)
         return "total" if restarting else None
     if np.median(steps) == 1:
         return "index"
-    if column.number == 1 or (not words and (steps.all() or (rises > 100 and not falls))):
+    strays = values - np.linspace(values[0], values[-1], len(values))
+    rounded = rises > 100 and values[0] >= 0 and np.ptp(strays) < 2 * steps.max()
+    if column.number == 1 or (not words and (steps.all() or rounded)):
         return "ramp"
     return "total" if len(steps) > 50 and steps.all() else None
 
@@ -169,8 +183,9 @@ def _is_voltage(column: Column) -> bool:
 
 
 def _currents(signals: list[Column], scaled: bool) -> list[Column]:
-    uvw = {"u", "v", "w"} <= {_words(c) for c in signals}
-    pool = [c for c in signals if not _is_voltage(c) or (uvw and len(c.name) == 1)]
+    # Beside W1, U1 and V1 are a motor's terminals.
+    phases = [c for three in _phase_sets(signals) if not _is_voltage(three[-1]) for c in three]
+    pool = [c for c in signals if c in phases or not _is_voltage(c)]
     pool = list(filter(_is_current, pool)) or pool
     if not pool and not scaled:
         raise InputError(

@@ -67,7 +67,9 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
     parts = []
     for heading in headings:
         name, unit = heading, ""
-        if found := _BRACKETED.fullmatch(heading):
+        if _ends_in_a_phase(heading, headings):
+            pass
+        elif found := _BRACKETED.fullmatch(heading):
             if not (plain(found[2]) in ("a", "b", "c") and {"a", "b"} <= endings):
                 name, unit = found[1], found[2].strip()
         elif (found := _SUFFIXED.fullmatch(heading)) and parse_unit(found[3]):
@@ -88,6 +90,15 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
         (heading, "") if unit and not parse_unit(unit) and names.count(name) > 1 else (name, unit)
         for heading, (name, unit) in zip(headings, parts, strict=True)
     ]
+
+
+def _ends_in_a_phase(heading: str, headings: list[str]) -> bool:
+    """`I (V)` beside `I (U)` is not in volts, nor is `I_s` in seconds."""
+    found = re.fullmatch(r"(.*[\W_])([sv])([)\]]?)", plain(heading))
+    if not found:
+        return False
+    siblings = {found[1] + letter + found[3] for letter in {"v": "u", "s": "rt"}[found[2]]}
+    return key(heading) == "is" or not siblings.isdisjoint(map(plain, headings))
 
 
 def stated_rate_hz(pairs: Iterable[tuple[str, str]]) -> float | None:

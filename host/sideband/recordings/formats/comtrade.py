@@ -74,6 +74,8 @@ def _sample_numbers(cfg: comtrade.Cfg, data: bytes) -> np.ndarray:
     """Of each whole row. The library would join up a gap, and fill a missing end with zeros."""
     if (size := _VALUE_BYTES.get(cfg.ft.upper())) is None:
         whole = data.count(b",") // (cfg.channels_count + 1)
-        return np.array(re.findall(rb"(?:^|[\r\n])[^\d,\r\n]*(\d+) *,", data)[:whole], dtype=float)
+        return np.array(
+            re.findall(rb"(?:^|[\r\n])[^\d,\r\n]*(\d[\d.]*)\s*,", data)[:whole], dtype=float
+        )
     row_bytes = 8 + size * cfg.analog_count + 2 * -(-cfg.status_count // 16)
     return np.ndarray(len(data) // row_bytes, "<u4", data, strides=row_bytes)
