@@ -62,6 +62,7 @@ def test_a_study_leaves_a_report_tables_and_a_model(done, current):
     assert scores == {"logistic": "1.0", "'=tree": "1.0"}
     report = (out / "report.html").read_text("utf-8")
     assert "neighbours has no score" in report and "The weighted score" in report
+    assert "6 values of motor were dealt" in report  # and two are the holdout set
     assert "Verdicts at each load" in report  # though motors were held out
     assert 'src="http' not in report and "<script" not in report
 

@@ -72,8 +72,10 @@ def _scores(run: Run) -> Section:
     judged, classes = run.chosen.judged, run.corpus.classes
     scores, repeats = run.scores(judged), run.recipe.validation.repeats
     keys = ["sensitivity", "specificity", "precision", "f1", "auc"]
+    dealt = np.concatenate(run.splits[0][0])  # all but the holdout set
+    labels, groups = run.corpus.labels[dealt], np.unique(run.corpus.groups.of[dealt])
     rows = [
-        [name, int((run.corpus.labels == at).sum()), *(each[key] for key in keys)]
+        [name, int((labels == at).sum()), *(each[key] for key in keys)]
         for at, (name, each) in enumerate(scores["by_class"].items())
     ]
     header = ["class", "recordings", "sensitivity", "specificity", "precision", "F1", "AUC"]
@@ -82,7 +84,7 @@ def _scores(run: Run) -> Section:
     ]
     folds = f"{len(run.splits[0])} outer folds" + f", {repeats} times over" * (repeats > 1)
     text = (
-        f"The {len(run.corpus.groups.names)} values of {run.corpus.groups.column} were dealt into "
+        f"{len(groups)} values of {run.corpus.groups.column} were dealt into "
         f"{folds}. Each fold was judged by a model that was chosen and fitted without it. A "
         "recording gets one verdict from all its phases and windows, and unknown counts as wrong."
     )

@@ -47,7 +47,7 @@ class Workers:
                 jobs = 1 if len(calls) == 1 else self.jobs or -1
                 parallel = joblib.Parallel(jobs, return_as="generator_unordered")
                 # joblib replaces a worker, between two tasks, once it has grown by 300 MB since its
-                # first. Importing the classifiers after measuring does that, and nothing is lost.
+                # first. Imports and a wide input can do that, and no work is lost.
                 stack.enter_context(warnings.catch_warnings())
                 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
                 task = joblib.delayed(_numbered)
