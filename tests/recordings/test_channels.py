@@ -133,3 +133,46 @@ def test_each_channel_is_held_to_its_own_times(csv, currents):
     with pytest.raises(InputError, match=r"ib has times of its own, which step by 0\.0005"):
         read_recording(path)
     assert read_recording(path, channels="ib").rate_hz == 2000
+
+
+@pytest.mark.parametrize("head", ["mA1,mA2,mA3", "a (mArms),b (mArms),c (mArms)"])
+def test_milliamperes_are_known_however_written(head, csv, currents):
+    recording = read_recording(csv(head, *currents()), 1000)
+    assert recording.unit == "A"
+    np.testing.assert_allclose(recording.samples, currents() / 1000)
+
+
+@pytest.mark.parametrize("head", ["AV,BV,AI", "volt_a,speed,x", "V (Vrms),I (Arms),I (A)"])
+def test_voltages_and_rms_values_give_way_to_the_current(head, csv, currents):
+    np.testing.assert_array_equal(
+        read_recording(csv(head, *currents()), 1000).samples, currents()[2:]
+    )
+
+
+@pytest.mark.parametrize(
+    ("phases", "levels", "read"),
+    [(1, [1], 1), (2, [1480], 2), (3, [0], 3), (2, [0], 3), (1, [0, 0], 3)],
+)
+def test_an_unnamed_constant_is_no_channel_unless_a_lost_phase(phases, levels, read, csv, currents):
+    columns = [*currents()[:phases], *(np.full(1500, level) for level in levels)]
+    np.testing.assert_array_equal(read_recording(csv("", *columns), 1000).samples, columns[:read])
+
+
+def test_a_phase_that_starts_at_its_rail_is_no_constant(csv, currents):
+    samples = currents(3000, 1e7).clip(-1.6, 1.6)
+    np.testing.assert_array_equal(read_recording(csv("", *samples), 1e7).samples, samples)
+
+
+def test_a_climbing_phase_beside_times_is_no_total(csv):
+    times = np.arange(400) / 1e7
+    samples = np.sin(314 * times - 2 * np.pi / 3 * np.arange(3)[:, None]).round(6)
+    np.testing.assert_array_equal(read_recording(csv("t,A,B,C", times, *samples)).samples, samples)
+
+
+def test_two_terminals_in_milliamperes_are_no_voltages(csv, currents):
+    recording = read_recording(csv("U (mA),V (mA)", *currents()[:2]), 1000)
+    np.testing.assert_allclose(recording.samples, currents()[:2] / 1000)
+
+
+def test_seconds_beside_phase_r_are_still_seconds(csv, currents):
+    assert read_recording(csv("I_R,t_s", currents()[0], np.arange(1500) / 200)).rate_hz == 200

@@ -325,3 +325,38 @@ def test_reading_and_resampling_a_csv_loads_no_other_formats_library(tmp_path, c
         "print(*{'scipy', 'h5py', 'pandas', 'matplotlib', 'soundfile'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.csv"]).strip()
+
+
+@pytest.mark.parametrize("stated_bytes", [0, 6000])
+def test_a_wav_whose_header_was_never_finished_is_read_whole(
+    stated_bytes, tmp_path, currents, caplog
+):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, currents().T / 4, 1000, "PCM_24")
+    data = bytearray(path.read_bytes())
+    data[4:8], data[40:44] = ((stated_bytes + n).to_bytes(4, "little") for n in (36, 0))
+    path.write_bytes(data)
+    np.testing.assert_allclose(read_recording(path, scale=4).samples, currents(), atol=1e-6)
+    assert "never finished" in caplog.text
+
+
+@pytest.mark.parametrize("trailer", [b"LIST\4\0\0\0INFO", b"TAGpump 3" + bytes(119), bytes(512)])
+def test_what_follows_a_wavs_samples_is_not_read(trailer, tmp_path, currents):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, currents().T / 4, 1000, "PCM_24")
+    path.write_bytes(path.read_bytes() + trailer)
+    np.testing.assert_allclose(read_recording(path, scale=4).samples, currents(), atol=1e-6)
+
+
+def test_a_wav_has_no_column_of_times(tmp_path):
+    samples = np.c_[np.linspace(0, 0.1, 500), np.linspace(0.5, 0.4, 500)]
+    soundfile.write(tmp_path / "a.wav", samples, 1_000_000, "DOUBLE")
+    np.testing.assert_array_equal(read_recording(tmp_path / "a.wav").samples, samples.T)
+
+
+def test_a_tdms_channel_called_amps_has_the_unit_that_it_states(tmp_path, currents):
+    channel = nptdms.ChannelObject("run", "Amps", currents()[0], {"unit_string": "mA"})
+    with nptdms.TdmsWriter(tmp_path / "a.tdms") as writer:
+        writer.write_segment([channel])
+    samples = read_recording(tmp_path / "a.tdms", 1000).samples
+    np.testing.assert_allclose(samples, currents()[:1] / 1000)

@@ -69,6 +69,7 @@ LAYOUTS = {
     "aligned": ("  Time (s)   Ia (A)   Ib (A)   Ic (A)", "{t:10.3f} {a:10.5f} {b:10.5f} {c:10.5f}"),
     "padded": ("time , ia , ib , ic", "{t:.3f} , {a} , {b} , {c} "),
     "bars": ("time|ia|ib|ic", TIMED.replace(",", "|")),
+    "quoted, as R writes": ('"t" "ia" "ib" "ic"\n"s" "mA" "mA" "mA"', "{t} {ma} {mb} {mc}"),
     "quoted": ('"time","ia","ib","ic"', '"{t}","{a}","{b}","{c}"'),
     "trailing separator": ("time,ia,ib,ic,", TIMED + ","),
     "comments": ("time,ia,ib,ic,note", TIMED + ",running at 1.5 kW"),
@@ -616,3 +617,43 @@ def test_a_long_number_that_is_cut_short_is_left_out(saved, currents):
     content = "\n".join(map(str, currents()[0] / 7 + 1e-9))
     samples = read_recording(saved(content[:-14]), 1000).samples
     np.testing.assert_array_equal(samples, currents()[:1, :-1] / 7 + 1e-9)
+
+
+@pytest.mark.parametrize("head", ["Time (ms),Amps", "Sample Rate 1000 Hz\nn ia", "fs (Hz)\t1000"])
+def test_a_setting_or_a_heading_is_not_taken_for_the_other(head, saved, currents):
+    row = {"T": "{ms:g},{a}", "S": "{n} {a}", "f": "{a}"}[head[0]]
+    recording = read_recording(saved(table(head, row, currents())))
+    assert (recording.rate_hz, recording.unit) == (1000, "A")
+
+
+def test_fortran_exponents(saved, currents):
+    lines = [line.replace("E", "D") for line in table("", " {t:.6E} {a: .6E}", currents())]
+    np.testing.assert_array_equal(read_recording(saved(lines)).samples, currents()[:1])
+
+
+def test_an_index_beside_three_digits_is_not_a_thousand(saved, currents):
+    samples = (500 + currents(900)[0]).round(3)
+    recording = read_recording(saved(["n,ia", *(f"{n},{a}" for n, a in enumerate(samples))]), 1000)
+    np.testing.assert_array_equal(recording.samples, [samples])
+
+
+def test_a_devices_even_times_do_not_hide_a_pause(saved, currents):
+    lines = [
+        f"12:00:{n // 1000 + 20 * (n >= 1200):02},{n},{a}" for n, a in enumerate(currents()[0])
+    ]
+    with pytest.raises(TimingError, match="line 1202: a gap: the time of day moves by 20 s"):
+        read_recording(saved(["Time,millis,ia", *lines]))
+
+
+@pytest.mark.parametrize("stamp", [lambda t: t // 3 * 3, lambda t: 4 if 1 < t < 4 else int(t)])
+def test_stamps_in_batches_or_after_a_delay_are_no_pause(stamp, saved, currents):
+    samples = currents(5000)[:1]
+    lines = [f"12:00:{stamp(n / 1000):02.0f},{n},{a}" for n, a in enumerate(samples[0])]
+    recording = read_recording(saved(["Time,No,ia", *lines]), 1000)
+    np.testing.assert_array_equal(recording.samples, samples)
+
+
+def test_one_padded_column_with_decimal_commas_and_a_trailing_separator(saved, currents):
+    lines = table("ia;", "{a:10.5f};", currents())
+    recording = read_recording(saved([line.replace(".", ",") for line in lines]), 1000)
+    np.testing.assert_array_equal(recording.samples, currents()[:1])

@@ -42,6 +42,7 @@ class Clock:
         self._last = 0.0
         self._rows = self._gaps = 0
         self._time_of_day = math.nan
+        self._held = 0  # rows since the time of day last moved
 
     def follow(self, stamps: np.ndarray, where: Where) -> list[Gap]:
         starting = not self._rows
@@ -66,16 +67,24 @@ class Clock:
         step = self.step or math.inf
         return [Gap(at, steps[at] / step - 1, gaps[at]) for at in sorted(gaps)]
 
-    def pauses(self, times_of_day: np.ndarray, rate_hz: float, where: Where) -> list[Gap]:
-        """A count of rows runs on through a pause, which the time of day beside it shows."""
+    def pauses(
+        self, times_of_day: np.ndarray, rate_hz: float, known: list[Gap], where: Where
+    ) -> list[Gap]:
+        """The `known` gaps, and the pauses that a device's own count runs on through.
+
+        The time of day shows them, unless it stamps rows in batches or catches up again.
+        """
         steps = np.diff(times_of_day, prepend=self._time_of_day)
-        self._time_of_day = times_of_day[-1]
-        gaps = []
-        for at in np.flatnonzero(steps > _PAUSE_S + 1 / rate_hz).tolist():
-            message = f"{where(at)}: a gap: the time of day moves by {steps[at]:.6g} s there"
-            self._count_gap(message)
-            gaps.append(Gap(at, steps[at] * rate_hz - 1, message))
-        return gaps
+        ticks = np.flatnonzero(steps)
+        held = np.diff(ticks, prepend=-self._held, append=len(steps))
+        self._time_of_day, self._held = times_of_day[-1], held[-1]
+        gaps = {gap.row: gap for gap in known}
+        for at in ticks[steps[ticks] > _PAUSE_S + held[:-1] / rate_hz].tolist():
+            if at not in gaps and np.cumsum(steps[at:].clip(0) - 1 / rate_hz).min() > _PAUSE_S:
+                message = f"{where(at)}: a gap: the time of day moves by {steps[at]:.6g} s there"
+                self._count_gap(message)
+                gaps[at] = Gap(at, steps[at] * rate_hz - 1, message)
+        return sorted(gaps.values())
 
     def _unwrap(self, stamps: np.ndarray, steps: np.ndarray, where: Where) -> None:
         """A clock starts again at midnight, at one or on the hour; a counter when it is full."""

@@ -1,39 +1,30 @@
-"""Which columns keep time, and which hold the currents."""
+"""Which columns are read as the currents, and which one keeps their time."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from sideband.errors import InputError
-from sideband.recordings.quantities import key, parse_unit, plain, split_units
-from sideband.recordings.table import Column, Table
+from sideband.recordings.counters import counting_role, is_ramp
+from sideband.recordings.names import (
+    CURRENT,
+    base_unit,
+    is_current,
+    is_voltage,
+    may_be_a_phase,
+    words_of,
+)
+from sideband.recordings.quantities import key, parse_unit, plain
+from sideband.recordings.table import Column, Note, Table
 
 Channels = str | int | Sequence[str | int] | None
+Previews = dict[int, np.ndarray]  # the first finite values, by column number
 
-_TIME = re.compile(
-    r"\b(time\w*|\w*time|zeit\w*|temps|tiempo|elapsed|date|datum|epoch)\b|时间|время"
-)
-_INDEX = re.compile(
-    r"\b(index|idx|samples?|sequence|seq|no|nr|number|row|scan|counter|frame|unnamed)\b|^#$"
-)
-_WHERE = r"(abc|in|out|load|m|mot|motor|stator|supply|source|line|mains|grid)[abc123]?"
-_CURRENT = re.compile(
-    rf"\b(i ?(l ?|s ?|ph(ase)? ?)?[abcuvwrsty123]?|i[abc]s|i{_WHERE}|\w*current\w*|curr?"
-    r"|amps?|\w*strom|courant|corriente|corrente|intensi(dad|té))\b|电流|ток"
-)
-_VOLTAGE = re.compile(
-    rf"\b([uv] ?(l ?|ph(ase)? ?)?([abcuvwrsty123]{{1,2}}[ng]?|[nx]|dc|bus)|v ?{_WHERE}|uabc"
-    r"|\w*volta[gj]e\w*|volts? ?[abc123]{1,2}n?|\w*spannung|tensi[oó]ne?|tens[aã]o)\b"
-    r"|^[uv]$|电压|напряжение"
-)
-_NOT_A_PHASE = re.compile(
-    r"\b(i ?[ng0e]|3i0|neutral|ground|earth|residual|rms|avg|mean|angle|temp\w*|speed|rpm|torque"
-    r"|power|freq\w*|load|label|class|status|state|fault|target|flags?|i[dq]|ref"
-    r"|trigger|marker|alarm|alm|events?|detect)\b"
-)
+_FEWEST_LEVELS = 8  # a stopped current flickers between fewer
 _PHASE_ORDERS = ("abc", "123", "012", "uvw", "rst", "ryb")
 
 
@@ -41,7 +32,7 @@ _PHASE_ORDERS = ("abc", "123", "012", "uvw", "rst", "ryb")
 class Choice:
     """`clock` is the column that counts time or samples, if one does.
 
-    `time_of_day` stands beside an index: too coarse for a rate, it still shows a pause.
+    `time_of_day` stands beside another clock: too coarse for a rate, it still shows a pause.
     """
 
     channels: list[Column]
@@ -50,63 +41,43 @@ class Choice:
     time_of_day: Column | None = None
 
 
-def choose(table: Table, wanted: Channels, scaled: bool) -> Choice:
+def choose(table: Table, wanted: Channels, scaled: bool, note: Note) -> Choice:
     """Take the columns that were asked for, or else those that can only be the currents."""
-    filled, counters, paces = [], {}, {}
-    for column, values in zip(table.columns, table.preview(), strict=True):
-        values = values[np.isfinite(values)]
-        if len(values):
-            filled.append(column)
-            if not table.ours and (role := _counting_role(column, values, len(table.columns))):
-                counters[column.number] = (role, _is_ramp(values), -column.number, column)
-                paces[column.number] = np.ptp(values) / max(1, len(values) - 1)
+    previews = {
+        column.number: values[finite]
+        for column, values in zip(table.columns, table.preview(), strict=True)
+        if (finite := np.isfinite(values)).any()
+    }
+    roles = _roles(table, previews)
     # A named current with nothing in it is kept, so that it is missed aloud.
     signals = [
-        column
-        for column in table.columns
-        if column.number not in counters and (column in filled or _CURRENT.search(_words(column)))
+        c
+        for c in table.columns
+        if c.number not in roles and (c.number in previews or CURRENT.search(words_of(c)))
     ]
-    if not any(column in filled for column in signals):
+    if not any(column.number in previews for column in signals):
         raise InputError(f"holds no samples. Its columns: {listing(table.columns) or 'none'}")
     if wanted is None:
-        channels = signals if table.ours else _currents(signals, scaled)
-        unnamed = not any(c.name or _base_unit(c) not in ("", "A") for c in channels)
+        channels = signals if table.ours else _currents(_moving(signals, previews, note), scaled)
+        unnamed = not any(c.name or base_unit(c) not in ("", "A") for c in channels)
         if unnamed and len(channels) in (1, 3):
             names = ("ia", "ib", "ic")
             channels = [replace(c, name=name) for c, name in zip(channels, names, strict=False)]
     else:
         channels = _asked_for(wanted, table.columns, signals)
-    usable = [c for c in counters.values() if c[0] == "time" or (c[1] and c[0] != "total")]
-    if not usable:
+    clock = _best_clock([c for c in table.columns if c.number in roles], roles, previews)
+    if clock is None:
         return Choice(channels, None)
-    own_times = len(signals) > 1 and all(
-        c.number - 1 in counters and counters[c.number - 1][0] != "index" for c in signals
-    )
-    if own_times and (own := counters[channels[0].number - 1])[0] == "time":
-        usable = [own]
-    role, *_, clock = max(
-        usable, key=lambda c: (c[1], c[0] == "time", not c[3].late_s, c[0] == "ramp", c[2])
-    )
-    for channel in channels if own_times else ():
-        if not np.isclose(pace := paces[channel.number - 1], paces[clock.number], 0.01, 0):
-            raise InputError(
-                f"{channel} has times of its own, which step by {pace:.6g} and not by "
-                f"{paces[clock.number]:.6g}: choose channels of one rate with --channels"
-            )
-    time_of_day = next((column for column in filled if column.clock), None)
+    if len(signals) > 1 and all(roles.get(c.number - 1, "index") != "index" for c in signals):
+        if roles[own := channels[0].number - 1] == "time":
+            clock = next(column for column in table.columns if column.number == own)
+        _check_one_rate(channels, clock, previews)
+    time_of_day = next((c for c in table.columns if c.clock and c.number in previews), None)
     if time_of_day and clock.unit == clock.name:
         # Beside a time of day, `ms` may be the fraction of its second.
         clock = replace(clock, span=round(1 / (parse_unit(clock.unit) or ("", 1))[1]))
-    return Choice(channels, clock, role == "index", time_of_day if role == "index" else None)
-
-
-def names_a_current(heading: str) -> bool:
-    column = Column(0, *split_units([heading])[0])
-    return _is_current(column) and not _is_voltage(column)
-
-
-def names_a_voltage(heading: str) -> bool:
-    return _is_voltage(Column(0, *split_units([heading])[0]))
+    is_index = roles[clock.number] == "index"
+    return Choice(channels, clock, is_index, None if clock.clock else time_of_day)
 
 
 def listing(columns: Sequence[Column]) -> str:
@@ -116,88 +87,83 @@ def listing(columns: Sequence[Column]) -> str:
     return ", ".join(described[:40]) + (", ..." if len(columns) > 40 else "")
 
 
-def _words(column: Column) -> str:
-    return re.sub(r"[_\-.]+", " ", plain(re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", column.name)))
+def _roles(table: Table, previews: Previews) -> dict[int, str]:
+    """What each column that is no signal counts, by its number."""
+    if table.ours or table.all_signals:
+        return {}
+    roles = {
+        c.number: role
+        for c in table.columns
+        if c.number in previews
+        and (role := counting_role(c, previews[c.number], len(table.columns)))
+    }
+    if table.rate_hz or "time" in roles.values():
+        # With the rate known, one of CH1, CH2 and CH3 that climbs is a slow wave.
+        doubted = [c for c in table.columns if roles.get(c.number) not in ("time", "index")]
+        for column in chain(*_phase_sets(doubted)):
+            roles.pop(column.number, None)
+    return roles
 
 
-def _base_unit(column: Column) -> str:
-    return (parse_unit(column.unit) or (column.unit, 1))[0]
+def _best_clock(counters: list[Column], roles: dict[int, str], previews: Previews) -> Column | None:
+    ranked = []
+    for column in counters:
+        role, steady = roles[column.number], is_ramp(previews[column.number])
+        if role == "time" or (steady and role != "total"):
+            ranked.append(((steady, role == "time", not column.late_s, role == "ramp"), column))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def _is_ramp(values: np.ndarray) -> bool:
-    """Whether the values climb steadily, but for the odd gap, repeat or restart."""
-    steps = np.diff(values)
-    if not (steps > 0).any() or np.count_nonzero(steps < 0) > len(steps) // 100:
+def _check_one_rate(channels: list[Column], clock: Column, previews: Previews) -> None:
+    """For channels that each have a column of times before them."""
+
+    def pace(number: int) -> float:
+        return np.ptp(previews[number]) / max(1, len(previews[number]) - 1)
+
+    for channel in channels:
+        if not np.isclose(own := pace(channel.number - 1), pace(clock.number), 0.01, 0):
+            raise InputError(
+                f"{channel} has times of its own, which step by {own:.6g} and not by "
+                f"{pace(clock.number):.6g}: choose channels of one rate with --channels"
+            )
+
+
+def _moving(signals: list[Column], previews: Previews, note: Note) -> list[Column]:
+    """Without a lone unnamed constant, such as a label. Several may be currents yet to start."""
+    still = [c for c in signals if not c.name and not np.ptp(previews[c.number])]
+    waves = [v for c in signals if _goes_round(v := previews.get(c.number, np.empty(0)))]
+    if len(still) != 1 or not waves:
+        return signals
+    level = previews[still[0].number][0]
+    if len(signals) == 3 and (level == 0 or any(v.min() <= level <= v.max() for v in waves)):
+        return signals  # it may be a lost phase
+    note(f"set {still[0]} aside: it has no name, and stays at {level:g} in the first rows")
+    return [column for column in signals if column not in still]
+
+
+def _goes_round(values: np.ndarray) -> bool:
+    """Whether it shows whole cycles, in which a phase beside it, even clipped, would have moved."""
+    if len(np.unique(values)) <= _FEWEST_LEVELS or np.diff(values).std() > values.std():
         return False
-    # A slow wave also climbs for a while, but not at one pace. Rounding is averaged out.
-    paces = [part.mean() for part in np.array_split(steps, min(8, len(steps)))]
-    low, high = np.percentile(paces, [25, 75])
-    return bool(high < 1.25 * low or len(np.unique(steps[steps > 0].round(9))) == 1)
-
-
-def _is_bowed(values: np.ndarray) -> bool:
-    """Finely sampled, the start of a wave is nearly a ramp. But a cubic fits it far better."""
-    if len(values) < 400:
-        return False
-    rows, climb = np.linspace(-1, 1, len(values)), values - values[0]
-    line, cubic = (np.ptp(climb - np.polyval(np.polyfit(rows, climb, n), rows)) for n in (1, 3))
-    return bool(line > 5 * cubic + np.ptp(values) / len(values))
-
-
-def _counting_role(column: Column, values: np.ndarray, columns: int) -> str | None:
-    """`time`, `index`, a `ramp` that may be time, a running `total`; or None for a signal."""
-    words, unit = _words(column), _base_unit(column)
-    if column.clock or unit == "s":
-        return "time"
-    if unit in ("A", "V") or (_CURRENT.search(words) and words != "i" and not _TIME.search(words)):
-        return None
-    steps = np.diff(values)
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if min(rises, falls) <= max(1, len(steps) // 10):  # it goes one way, as no wave does
-        if _TIME.search(words) or words in ("t", "x", "x value", "x axis"):
-            return "time"
-        if _INDEX.search(words) and np.array_equal(values, np.rint(values)):
-            return "index"
-    if columns == 1:
-        return None
-    if not _is_ramp(values) or _is_bowed(values):
-        restarting = len(steps) > 50 and np.count_nonzero(steps == 1) > 0.8 * len(steps)
-        return "total" if restarting else None
-    if np.median(steps) == 1:
-        return "index"
-    strays = values - np.linspace(values[0], values[-1], len(values))
-    rounded = rises > 100 and values[0] >= 0 and np.ptp(strays) < 2 * steps.max()
-    if column.number == 1 or (not words and (steps.all() or rounded)):
-        return "ramp"
-    return "total" if len(steps) > 50 and steps.all() else None
-
-
-def _is_current(column: Column) -> bool:
-    return _base_unit(column) == "A" or bool(_CURRENT.search(_words(column)))
-
-
-def _is_voltage(column: Column) -> bool:
-    """In `Voltage A` the A is a phase, but `U1-1 [A]` is a logger's unit 1."""
-    in_amperes = _base_unit(column) == "A" and re.search(r"\d", column.name)
-    return bool(_VOLTAGE.search(_words(column))) and not in_amperes
+    return min(map(np.ptp, np.array_split(values, 2))) > 0.8 * np.ptp(values)
 
 
 def _currents(signals: list[Column], scaled: bool) -> list[Column]:
     # Beside W1, U1 and V1 are a motor's terminals.
-    phases = [c for three in _phase_sets(signals) if not _is_voltage(three[-1]) for c in three]
-    pool = [c for c in signals if c in phases or not _is_voltage(c)]
-    pool = list(filter(_is_current, pool)) or pool
+    phases = [c for three in _phase_sets(signals) if not is_voltage(three[-1]) for c in three]
+    pool = [c for c in signals if c in phases or not is_voltage(c)]
+    pool = list(filter(is_current, pool)) or pool
     if not pool and not scaled:
         raise InputError(
             f"holds voltages and no current: {listing(signals)}. "
             "If they come from current probes, give --scale in amperes per volt"
         )
     pool = pool or signals
-    pool = [c for c in pool if not _NOT_A_PHASE.search(_words(c))] or pool
+    pool = list(filter(may_be_a_phase, pool)) or pool
     sets = _phase_sets(pool)
-    if len(sets) == 1 and len({_base_unit(c) or "A" for c in sets[0]}) == 1:
+    if len(sets) == 1 and len({base_unit(c) or "A" for c in sets[0]}) == 1:
         return sets[0]
-    units = {_base_unit(c) for c in pool}
+    units = {base_unit(c) for c in pool}
     if len(pool) <= 3 and len(units) == 1 and (units <= {"", "A", "V"} or pool == signals):
         return pool
     raise InputError(

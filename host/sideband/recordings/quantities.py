@@ -34,9 +34,10 @@ _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
 # As in currentmA, Ia-mA, and Ia..mA. or Ia_mA_, which R and MATLAB make of Ia (mA).
 _JOINED = re.compile(r"(.*[a-z\d])(mA|mV|Ms|Us|Sec|Millis|Micros)()")
+_LEADING = re.compile(r"([mkuµμ]A|mV)[\W_]*(?:L?\d|[A-Ca-c])")  # mA1
 _CHANNEL = re.compile(r"(CH\d+)([AV])")
 _AMID = re.compile(r"(.*?)[\W_]+([mkuµμ]A|mV|[muµμ]s)(?:[\W_]+(.*))?")
-_QUALIFIER = re.compile(r"(?:(?<=[mk][av])|(?<=^v)| )(?:ac|dc|pk|peak)$")
+_QUALIFIER = re.compile(r"(?:(?<=[mk][av])|(?<=^v)| )(?:ac|dc|pk|peak)$|(?<=[av])[ _]?rms$")
 
 
 def plain(text: str) -> str:
@@ -69,13 +70,16 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
         name, unit = heading, ""
         if _ends_in_a_phase(heading, headings):
             pass
+        elif found := _LEADING.fullmatch(heading):
+            unit = found[1]
         elif found := _BRACKETED.fullmatch(heading):
             if not (plain(found[2]) in ("a", "b", "c") and {"a", "b"} <= endings):
                 name, unit = found[1], found[2].strip()
         elif (found := _SUFFIXED.fullmatch(heading)) and parse_unit(found[3]):
             letter = plain(found[3])
-            sibling = {"a": "b", "v": "w", "s": "r"}.get(letter)
-            if sibling not in endings and (letter != "a" or not plain(found[1]).startswith("cha")):
+            sibling = {"a": "b", "v": "w"}.get(letter)
+            phase = letter == "a" and plain(found[1]).startswith(("cha", "volt"))
+            if sibling not in endings and not phase:
                 name, unit = found[1], found[3]
         elif "b" not in endings and (found := _CHANNEL.fullmatch(heading)):
             name, unit = found[1], found[2]

@@ -56,7 +56,7 @@ class Reader:
             if rate_hz is not None and not 0 < rate_hz < math.inf:
                 raise InputError(f"--rate must be above zero, not {rate_hz}")
             self.table = open_table(path, variable)
-            self.choice = choose(self.table, channels, scale is not None)
+            self.choice = choose(self.table, channels, scale is not None, self.note)
             self.unit, self._gains = _units(self.choice.channels, scale, self.table.ours)
         self.channel_names = tuple(map(str, self.choice.channels))
         for remark in self.table.remarks:
@@ -137,8 +137,7 @@ class Reader:
                     )
                     started = True
                 if clock and self.choice.time_of_day:
-                    pauses = clock.pauses(rows.values[-2], self.rate_hz, rows.where)
-                    gaps = sorted({gap.row: gap for gap in pauses + gaps}.values())
+                    gaps = clock.pauses(rows.values[-2], self.rate_hz, gaps, rows.where)
                 if (self._gains != 1).any():
                     samples *= self._gains[:, None]
                 start = 0

@@ -57,6 +57,7 @@ class Table(ABC):
     rate_hz: float | None = None  # where the file states it
     source = "file"
     remarks: Sequence[str] = ()
+    all_signals = False  # the format has no place for times or counts
     ours = False  # written by Sideband: every column is a channel, and nothing needs checking
 
     @abstractmethod

@@ -7,7 +7,7 @@ import numpy as np
 
 from sideband.errors import InputError, TimingError
 from sideband.recordings.formats._cells import empty_lines
-from sideband.recordings.formats._first_row import breaks_the_wave
+from sideband.recordings.formats._edges import breaks_the_wave, sums_up
 from sideband.recordings.formats._headings import Headings
 from sideband.recordings.formats._layout import TIME_OF_DAY, Layout, kind_of
 from sideband.recordings.limits import MAX_EMPTY_LINES
@@ -79,7 +79,7 @@ class Breaks:
         doubted = values[:, kept[::-1]] if len(kept) == _WAVE_ROWS and not self._timed else ()
         if any(breaks_the_wave(wave, _SUMMARY_ROWS) for wave in doubted):
             for at in kept[-_SUMMARY_ROWS:]:
-                if _sums_up(values[:, at], values[:, :at].compress(sound[:at], axis=1)):
+                if sums_up(values[:, at], values[:, :at].compress(sound[:at], axis=1)):
                     return at
         return len(sound) - _cut_short(data)
 
@@ -160,14 +160,6 @@ class Breaks:
 def check_empty_lines(count: int) -> None:
     if count > MAX_EMPTY_LINES:
         raise InputError(f"has over {MAX_EMPTY_LINES:,} lines of no samples: cut them out")
-
-
-def _sums_up(row: np.ndarray, above: np.ndarray) -> bool:
-    """Whether it holds each column's mean, sum, RMS, deviation or extreme."""
-    sums = [above.mean(1), above.sum(1), np.sqrt((above**2).mean(1)), above.std(1)]
-    if len(row) > 1:  # the crests of several phases do not coincide
-        sums = [above.max(1), above.min(1), *sums]
-    return any((np.abs(row - each) < 0.005 * sums[-1]).all() for each in sums)
 
 
 def _cut_short(data: bytes) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sideband.errors import InputError
-from sideband.recordings.columns import names_a_current, names_a_voltage
 from sideband.recordings.formats._layout import SPACES, Layout, cell_at, kind_of, split
 from sideband.recordings.formats._settings import (
     UNIT_KEY,
@@ -15,6 +14,7 @@ from sideband.recordings.formats._settings import (
     named_values,
 )
 from sideband.recordings.limits import MAX_CELL_LENGTH
+from sideband.recordings.names import names_a_current, names_a_voltage
 from sideband.recordings.quantities import (
     key,
     parse_unit,
@@ -60,7 +60,7 @@ def read_headings(lines: list[str], layout: Layout) -> Headings:
     for at, (name, unit) in enumerate(split_units(named)):
         kind = layout.kinds[at : at + 1] or "-"
         if kind in "nc" or name:
-            unit = cell_at(units, at).strip("()[]- ") or unit
+            unit = _unit_in(cell_at(units, at)) or unit
             if kind == "n":
                 name, unit = _named_in_each_row(layout, at, name, unit, cell_at(named, at + 1))
             columns.append(Column(at + 1, name, unit, clock=kind == "c"))
@@ -168,7 +168,8 @@ def _cells(line: str, layout: Layout) -> list[str]:
     line = line[: MAX_CELL_LENGTH * len(layout.kinds)]
     # Headings have spaces of their own: take the way of cutting that fits the table.
     ways = (re.split(r"\s{2,}|\t", line.strip()), re.split(r"\s+(?![\s(\[])", line.strip()))
-    return next((way for way in ways if len(way) == len(layout.kinds)), split(line, SPACES))
+    fitting = (way for way in ways if len(way) == len(layout.kinds) and '"' not in line)
+    return next(fitting, split(line, SPACES))
 
 
 def _heading_rows(above: list[list[str]], layout: Layout) -> tuple[list[str], ...]:
@@ -182,6 +183,8 @@ def _heading_rows(above: list[list[str]], layout: Layout) -> tuple[list[str], ..
         if layout.separator == SPACES and len(cells) != len(layout.kinds):
             continue
         if UNIT_KEY.fullmatch(key(cells[0])) and (0 not in numeric or len(numeric) == 1):
+            continue
+        if len(numeric) == 1 and stated_rate_hz([(cells[0], cell_at(cells, 1))]):
             continue
         if len(numeric) > 1 and all(_MEASUREMENT.fullmatch(cell) for cell in own[1:] or own):
             continue
@@ -206,6 +209,12 @@ def _units_further_up(above: list[list[str]], layout: Layout) -> list[str]:
         if time and time[0] == "s" and any(unit and unit[0] in "AV" for unit in others):
             return cells
     return []
+
+
+def _unit_in(cell: str) -> str:
+    """Of a cell in the row of units, which may be `Time (ms)` beside `Amps`."""
+    unit = split_units([cell])[0][1]
+    return unit if parse_unit(unit) and not parse_unit(cell) else cell.strip("()[]- ")
 
 
 def _is_unit(cell: str) -> bool:

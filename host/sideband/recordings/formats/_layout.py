@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sideband.errors import InputError
-from sideband.recordings.formats._first_row import is_stray, numbers_the_columns
+from sideband.recordings.formats._edges import is_stray, numbers_the_columns
 from sideband.recordings.limits import MAX_CELL_LENGTH, check_columns
 from sideband.recordings.quantities import NUMBER, plain
 
@@ -144,10 +144,10 @@ def _separator_of_one_column(lines: list[str]) -> str:
 
 
 def _one_column(lines: list[str], rows: list[list[str]]) -> bool:
-    """Whether `1,25` is a number with a decimal comma, and not two whole numbers."""
-    if not all(re.fullmatch(r"[-+]?\d+,\d+", cells[0]) for cells in rows) or '"' in lines[-1]:
+    """Whether `1,25` or `1,250.5` is one number, and not two."""
+    if '"' in lines[-1] or not all(re.fullmatch(r"[-+]?\d+,[\d.]+", cells[0]) for cells in rows):
         return True
-    if any(re.match(r"-0,|[-+]?\d+,0\d", line) for line in lines):
+    if any(re.match(r" *(-0,|[-+]?\d+,(0\d|\d+;))", line) for line in lines):
         return True
     headings = [line for line in lines[:200] if line.strip() and kind_of(line.strip()) == "t"]
     return bool(headings) and "," not in headings[-1]
@@ -208,7 +208,8 @@ def _first_row(lines: list[str], separator: str, kinds: str) -> tuple[int, bool]
         if sound(line) or (wide and not named and any(cell.strip("-") for cell in cells(line))):
             start = line
     following = [cells(line) for line in range(start + 1, len(lines))[:_WAVE_LINES] if sound(line)]
-    if numbers_the_columns(cells(start), following):
+    headed = start and all(kind_of(cell) == "t" and cell[0] != "#" for cell in cells(start - 1))
+    if not headed and numbers_the_columns(cells(start), following):
         return start + 1, False
     stray = sound(start) and is_stray(cells(start), following)
     return start + stray, stray

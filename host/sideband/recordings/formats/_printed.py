@@ -21,6 +21,7 @@ _TO_SPACES = str.maketrans('=,;\t[](){}<>$"', ":" + " " * 13)
 _SUFFIX = re.compile(r"(?<=\d)(?:[eE]([-+]?\d+))?( ?(?![eE][-+])(?:°?[^\W\d]{1,3}|%))(?!\w| ?[:=])")
 # 12:00:01.123 -> or [2024-03-01 12:00:01.123], which a terminal adds as each line arrives
 _STAMP = re.compile(r"(?m)^\ufeff?\[?(?:[\d-]+ )?(\d\d:\d\d:\d\d\.\d+)(?: ->|\]) ?")
+_FORTRAN = re.compile(r"(?<=[\d.])[dD](?=[-+]\d\d\b)")  # 1.5D+02
 _STAMP_LATE_S = 0.1
 _SAMPLE_LINES = 24
 
@@ -33,6 +34,7 @@ class Printing:
         self._sample = late[:: 1 + len(late) // _SAMPLE_LINES]
         self._stamped = bool(_STAMP.match(self._sample[0]))
         rows = [_STAMP.sub("", line[: 5 * MAX_CELL_LENGTH]) for line in self._sample]
+        self._fortran = all(map(_FORTRAN.search, rows))
         self._suffixed = sum(map(_has_units, rows)) > len(rows) // 8
         row = rows[len(rows) // 2][:MAX_CELL_LENGTH]
         self._labelled = bool(_PRINTED.fullmatch(self._numbers(row)))
@@ -42,7 +44,9 @@ class Printing:
         # Opened with the wrong separator, a row is one cell, which a spreadsheet saves in quotes.
         whole = re.fullmatch(r'"([^"]*[,;\t][^"]*)"', row)
         self._one_cell = whole is not None and kind_of(whole[1]) == "t"
-        self.needed = self._one_cell or self._stamped or self._suffixed or self._labelled
+        self.needed = any(
+            (self._one_cell, self._stamped, self._suffixed, self._labelled, self._fortran)
+        )
 
     def cells(self, text: str) -> str:
         """With each stamp, name and number in a cell of its own. Lines stay lines."""
@@ -68,6 +72,7 @@ class Printing:
                 column.unit = cells.get(column.number, "").partition("\a")[2] or column.unit
 
     def _numbers(self, text: str) -> str:
+        text = _FORTRAN.sub("e", text) if self._fortran else text
         return _SUFFIX.sub(_exponent, text) if self._suffixed else text
 
 

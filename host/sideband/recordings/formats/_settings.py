@@ -8,6 +8,7 @@ from sideband.recordings.quantities import NUMBER, key, parse_unit, split_units,
 from sideband.recordings.table import Column
 
 UNIT_KEY = re.compile(r"(vert(ical)?|hor(z|izontal)|time|[xyvh])?units?(label)?:?|xdimension")
+_SPACED = re.compile(r"[#% ]*([^\W\d][^\d,;:=]{0,40}) (\d\S*(?: \D{1,10})?)")  # Rate 4096 Hz
 
 
 def named_values(
@@ -20,6 +21,8 @@ def named_values(
             r"([^\W\d][\w ()\[\]/]{0,40})[:=][ \t]*((?:[^\t;|\",]|,\d)+)", line
         ):
             pairs.append((found[1], found[2]))
+        if spaced := _SPACED.fullmatch(line.strip()):
+            pairs.append((spaced[1].strip(), spaced[2]))
     spread = [split(line, s) for line in preamble for s in {",", ";", "\t"} - {layout.separator}]
     sides = [[c if at not in layout.numeric else "" for at, c in enumerate(row)] for row in beside]
     for cells in above + spread + sides:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sideband.errors import InputError
-from sideband.recordings.columns import names_a_current, names_a_voltage
 from sideband.recordings.limits import check_columns, check_values
+from sideband.recordings.names import names_a_current, names_a_voltage
 from sideband.recordings.quantities import key, parse_unit, split_units, stated_rate_hz
 from sideband.recordings.table import ArrayTable, Column
 

@@ -29,11 +29,29 @@ def numbers_the_columns(first: list[str], following: list[list[str]]) -> bool:
 
 
 def is_stray(first: list[str], following: list[list[str]]) -> bool:
-    """Whether it lies far from all the rest, as a count of points or half a serial line does."""
-    return any(
-        0 < 3 * np.ptp(values[1:]) < abs(values[0] - values[1]) and len(np.unique(values)) > 8
-        for values in _columns(first, following)
+    """Whether it is a count of points or half a serial line, and lies far from the rest.
+
+    A current that is switched on is as far, but starts with decimals, or times that run through it.
+    """
+    columns = _columns(first, following)
+    if any(np.ptp(steps) < 0.5 * steps[0] for steps in map(np.diff, columns)):
+        return False
+    return not re.search("[.,]", first[0]) and any(
+        3 * np.ptp(values[1:]) < abs(values[0] - values[1]) and len(np.unique(values)) > 8
+        for values in columns
     )
+
+
+def sums_up(row: np.ndarray, above: np.ndarray) -> bool:
+    """Whether it holds each column's mean, sum, RMS, deviation or extreme, to its last digit."""
+    spread, rms = above.std(1), np.sqrt((above**2).mean(1))
+    sums = [above.mean(1), above.sum(1), rms, spread, above.std(1, ddof=1)]
+    if len(row) > 1:  # the crests of several phases do not coincide
+        sums += [above.max(1), above.min(1)]
+    decimals = np.array([len(np.format_float_positional(v).partition(".")[2]) for v in row])
+    slack = np.clip(0.51 * 10.0**-decimals, 1e-9 * spread, 0.005 * spread)
+    # Zeros are a current that was switched off.
+    return bool(row.any()) and any((np.abs(row - each) < slack).all() for each in sums)
 
 
 def _columns(first: list[str], following: list[list[str]]) -> list[np.ndarray]:
