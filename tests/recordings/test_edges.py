@@ -34,3 +34,10 @@ def test_the_sample_before_a_switch_closes_is_kept(head, first, saved, currents)
 def test_a_current_switched_off_at_the_end_is_no_row_of_means(rest, saved, currents):
     samples = np.c_[currents(), np.full((3, 3), rest)]
     np.testing.assert_array_equal(read(saved, "ia,ib,ic", *samples), samples)
+
+
+@pytest.mark.parametrize(("label", "kept"), [("Mean", 1500), ("max load", 1501)])
+def test_a_last_row_is_a_sum_if_its_label_says_so(label, kept, saved, currents):
+    rows = [f"{a},{b}," for a, b, _ in currents().T]
+    recording = read_recording(saved(["ia,ib,", *rows, f"0.1,0.2,{label}"]), 1000)
+    np.testing.assert_array_equal(recording.samples, np.c_[currents()[:2], [0.1, 0.2]][:, :kept])

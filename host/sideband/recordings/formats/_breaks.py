@@ -17,6 +17,9 @@ from sideband.recordings.table import Column, Note, Rows, not_a_number
 _FOOTER_LINES = 20
 _SUMMARY_ROWS = 8
 _WAVE_ROWS = 200
+_SUMMARY = re.compile(
+    rb'(?i)(^|[,;\t])[" ]*(mean|average|avg|sum|total|rms|std\w*)[":\s]*($|[,;\t])'
+)
 
 
 class Breaks:
@@ -76,6 +79,10 @@ class Breaks:
             backwards = values[:, kept[breaks[0] :: -1]]
             if empty and (len(values) == 1 or any(map(breaks_the_wave, backwards))):
                 return kept[breaks[0]]
+        lines = data[-8192:].removesuffix(b"\n").split(b"\n")[-_FOOTER_LINES:]
+        labelled = [at for at, line in enumerate(lines, -len(lines)) if _SUMMARY.search(line)]
+        if labelled and labelled[0] >= -_SUMMARY_ROWS > -len(lines):
+            return len(sound) + labelled[0]
         doubted = values[:, kept[::-1]] if len(kept) == _WAVE_ROWS and not self._timed else ()
         if any(breaks_the_wave(wave, _SUMMARY_ROWS) for wave in doubted):
             for at in kept[-_SUMMARY_ROWS:]:
