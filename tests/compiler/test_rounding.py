@@ -176,3 +176,14 @@ def test_of_equally_far_neighbours_the_earlier_counts(rig, plain):
     for target in (rig.in_numpy, rig.on_host):
         ((_, p),) = target([compile_model(nearest[0])], [rows])
         np.testing.assert_allclose(p, expected, atol=1e-6)
+
+
+def test_a_linear_svm_on_more_features_than_rows_stays_in_float32():
+    rng = np.random.default_rng(0)
+    labels = np.arange(80) % 4
+    rows = rng.normal(size=(80, 6)) @ rng.normal(size=(6, 180)) + rng.normal(size=(80, 180))
+    rows = (rows + rng.normal(size=(4, 180))[labels] * 3).astype(np.float32)
+    model = make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(rows, labels)
+    compiled = compile_model(model)
+    assert "float32," in compiled.form
+    assert (compiled.graph.predict(rows) == model.predict(rows)).all()

@@ -52,7 +52,12 @@ def _svc(model: Any) -> Parts:
         (owner == i) * dual[j - 1] + (owner == j) * dual[i]
         for i, j in combinations(range(count), 2)
     ]
-    layers = kernel(model.kernel, vectors, model._gamma, model.coef0, model.degree)
+    if model.kernel == "linear":  # Folded here: the vectors' own weights say nothing of real rows.
+        folded = Dense.of(vectors.T @ np.transpose(weights), bias)
+        scores: Chain = (folded.centred_on(vectors.mean(axis=0)),)
+    else:
+        layers = kernel(model.kernel, vectors, model._gamma, model.coef0, model.degree)
+        scores = (*layers, Dense.of(np.transpose(weights), bias))
     proba: Chain | None = None
     if hasattr(model, "predict_proba"):
         odds = Dense.of(np.diag(-model._probA), -model._probB)
@@ -63,7 +68,7 @@ def _svc(model: Any) -> Parts:
     elif model.decision_function_shape == "ovo":
         decision = ()
     label = (Votes(count, graded=bool(model.break_ties) and count > 2),)
-    return Parts((*layers, Dense.of(np.transpose(weights), bias)), label, proba, decision)
+    return Parts(scores, label, proba, decision)
 
 
 def _neighbours(model: Any) -> Parts:
