@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 from dataclasses import replace
@@ -15,6 +16,7 @@ from sideband.model import load_model
 from sideband.nameplate import Nameplate
 from sideband.recordings import append_recording, open_dataset
 from sideband.training import cache, engine, extraction, fitting
+from sideband.training.table import Store
 from sideband.training.workers import Workers
 
 
@@ -285,6 +287,27 @@ def test_features_lie_in_a_file_that_goes_with_the_last_table(motors, recipe, mo
 def test_a_cache_that_cannot_be_made_is_done_without(train, motors, monkeypatch):
     monkeypatch.setattr(cache, "cache_folder", lambda: motors / "manifest.csv")
     assert train(motors).card["balanced_accuracy"] == 1
+
+
+def test_a_full_cache_is_named_and_left_no_fuller(train, motors, monkeypatch, tmp_path):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(Store, "add", full)
+    with pytest.raises(InputError, match=r"features has no room.*SIDEBAND_CACHE"):
+        train(motors)
+    assert not list(tmp_path.rglob("sideband-*"))
+
+
+@pytest.mark.parametrize("file", ["nameplate.py", "recordings/signals.py"])
+@pytest.mark.parametrize("packages", [(), ("training",)])
+def test_features_and_searches_do_not_outlive_their_code(file, packages, monkeypatch, tmp_path):
+    monkeypatch.setattr(api, "__file__", str(tmp_path / "__init__.py"))
+    before = cache.code_digest.__wrapped__(*packages)
+    (tmp_path / "recordings").mkdir()
+    (tmp_path / file).write_text("changed = True", encoding="utf-8")
+    assert cache.code_digest.__wrapped__(*packages) != before
 
 
 def test_the_commands_print_one_object_and_keep_labels_as_text(sideband, fill, recipe, tmp_path):

@@ -31,9 +31,11 @@ def digest(*values: Any) -> str:
 
 @cache
 def code_digest(*packages: str) -> str:
-    """Changes with the source of these packages, so that no result outlives its code."""
+    """Changes with the code that measures, and with these packages: no result outlives its code."""
     root = Path(sideband.__file__).parent
-    files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
+    files = sorted(root.glob("*.py"))
+    for package in ("features", "diagnosis", "recordings", *packages):
+        files += sorted((root / package).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -82,9 +84,7 @@ def measure(
     A recording has one file, which gains the sets that it lacks.
     """
     about = vars(recording) | {"samples": [samples, recording.samples.shape], "name": None}
-    path = folder / digest(
-        about, nameplate.given, code_digest("features", "diagnosis", "recordings")
-    )
+    path = folder / digest(about, nameplate.given, code_digest())
     try:
         known = _decoded(path.read_bytes())
     except (OSError, ValueError):  # not measured yet, or cut short by a power cut

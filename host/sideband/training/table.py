@@ -1,10 +1,9 @@
 """Features on disk, mapped into memory, so that only the rows being fitted or judged take any."""
 
-import os
-import tempfile
+import errno
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -13,9 +12,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sideband.analysis import Reason
+from sideband.errors import InputError
 from sideband.features import FeatureSet, Measurement
 from sideband.model import Envelope
 from sideband.model.envelope import level_amps
+from sideband.training.scratch import Scratch
 
 # A window's `rows` lie one after the other in the values, from `start`.
 _WINDOW = np.dtype(
@@ -138,20 +139,19 @@ class Store:
 @contextmanager
 def filling(sets: Sequence[FeatureSet], folder: Path) -> Iterator[Store]:
     """A store, whose tables are ready afterwards. joblib hands its file on by name."""
-    # The system's temporary folder comes second, since it may be in memory.
-    handle, path = tempfile.mkstemp(".tables", dir=folder if os.access(folder, os.W_OK) else None)
+    scratch = Scratch(folder)
     try:
-        with open(handle, "wb") as file:
+        with scratch.path.open("xb") as file:
             store = Store(sets, file)
             yield store
             file.write(bytes(store.values.itemsize))  # an empty file cannot be mapped
-        store.values = np.memmap(path, np.float32, "r")
-    except BaseException:
-        _remove(path)
+        store.values = np.memmap(scratch.path, np.float32, "r")
+    except BaseException as error:
+        scratch.remove()
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(
+                f"{scratch.path.parent} has no room for this run's features: free some, or set "
+                "SIDEBAND_CACHE to a folder on another disk"
+            ) from None
         raise
-    weakref.finalize(store.values.base, _remove, path)
-
-
-def _remove(path: str) -> None:
-    with suppress(OSError):  # Windows keeps a file that is still mapped, until the cache is cleared
-        os.unlink(path)
+    weakref.finalize(store.values.base, scratch.remove)
