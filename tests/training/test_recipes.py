@@ -35,6 +35,8 @@ def test_every_shipped_recipe_loads_and_says_what_it_is(name):
         ("features = 'peeks'", "did you mean 'peaks'"),
         ("features = { knid = 'peaks' }", "needs the key 'kind', not 'knid'"),
         ("features = { kind = 'peaks', windows_s = 1 }", "did you mean 'window_s'"),
+        ("features = { kind = 'rocket', sensor = 'evry' }", "did you mean 'every'"),
+        ("features = { kind = 'rocket', signal = 'Auto' }", "did you mean 'auto'"),
         ("features = { kind = 'peaks', window_s = { log = [1, 2] } }", "only a choice"),
         (RANDOM + "classifiers.kernal = 'rbf'", "did you mean 'kernel'"),
         (RANDOM + "classifiers.C = { lgo = [1, 2] }", "did you mean 'log'"),

@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sideband as api
+from sideband.cli.scoring import print_card
 from sideband.errors import InputError
 from sideband.model import load_model
 from sideband.recordings import append_recording
@@ -71,7 +73,10 @@ def test_the_holdout_takes_no_part_in_the_nested_search(done):
     run = done[1].run
     aside = set(run.chosen.holdout.judged.recordings)
     assert len(aside) == 2
-    assert any(note.endswith("that of the other 6.") for note in run.notes)
+    card = done[1].model.card
+    assert (card["recordings"], card["scored"]) == (8, 6)
+    assert "2 recordings are the holdout set" in card["notes"][-1]
+    assert "It scores 1.000 (95 %: 0.34 to 1.00)" in card["notes"][-1]
     assert not any(aside & {*train, *test} for repeat in run.splits for train, test in repeat)
 
 
@@ -97,7 +102,7 @@ def test_an_interrupted_study_goes_on_where_it_stopped(
 def test_a_killed_study_resumes_on_two_cores_with_the_same_result(
     done, motors, comparison, tmp_path, feature_cache
 ):
-    out = tmp_path / "study"
+    out, in_use = tmp_path / "study", set(feature_cache.rglob("*.tables"))
     dies_at_the_third_search = f"""
 import itertools, os, pathlib, sideband
 from sideband.training import cache, engine
@@ -108,7 +113,10 @@ sideband.study({str(motors)!r}, {str(out)!r}, recipe={str(comparison)!r}, jobs=1
 """
     assert subprocess.run([sys.executable, "-c", dies_at_the_third_search]).returncode == 9
     kept = {file: file.read_bytes() for file in (out / "searches").iterdir()}
+    (left,) = set(feature_cache.rglob("*.tables")) - in_use
     assert outcome(api.study(motors, out, recipe=comparison, jobs=2)) == outcome(done[1])
+    assert not left.exists() and not left.with_suffix(".lock").exists()
+    assert Path(next(iter(done[1].run.corpus.tables.values())).values.filename).exists()
     assert len(kept) == 2 and all(file.read_bytes() == text for file, text in kept.items())
 
 
@@ -148,6 +156,7 @@ def test_shuffled_labels_score_at_chance(current, recipe, tmp_path):
         append_recording(tmp_path, current(k, 100 + 60 * (k % 2)), str(label))
     card = api.train(tmp_path, recipe=recipe(MEMORISING), jobs=1).card
     assert card["interval"][0] < 0.5 < card["interval"][1]
+    assert "do not show that the model beats guessing" in card["notes"][-1]
 
 
 def test_labels_that_only_the_motors_identity_predicts_score_at_chance(current, recipe, tmp_path):
@@ -158,3 +167,17 @@ def test_labels_that_only_the_motors_identity_predicts_score_at_chance(current, 
     card = api.train(tmp_path, recipe=recipe(MEMORISING), jobs=1).card
     assert card["interval"][0] < 0.5 < card["interval"][1]
     assert card["row_wise"]["balanced_accuracy"] > 0.9
+
+
+def test_contenders_that_fail_alike_share_a_note(motors, recipe):
+    text = COMPARISON.replace('["classifiers"]', '["classifiers", "scaler"]')
+    text = text.replace('"standard"', '["standard", "none"]').replace("trials = 4", "trials = 1")
+    notes = api.train(motors, recipe=recipe(text), jobs=1).card["notes"]
+    assert notes[0].startswith("neighbours, standard; neighbours, none have no score")
+
+
+def test_a_leading_score_that_is_not_the_chosen_rows_is_explained(done, capsys):
+    for score, said in [(1.0, False), (0.75, True)]:
+        print_card(done[1].model.card | {"balanced_accuracy": score})
+        printed = capsys.readouterr().out
+        assert "over 6 recordings" in printed and ("Quote the score at the top" in printed) == said

@@ -47,7 +47,7 @@ def _balanced(scores: dict[str, Any]) -> str:
 
 def print_scores(scores: dict[str, Any]) -> None:
     others = (f"{key} {_share(scores[key])}" for key in ("accuracy", "sensitivity", "specificity"))
-    click.echo(f"Balanced accuracy {_balanced(scores)} over {scores['recordings']} recordings")
+    click.echo(f"Balanced accuracy {_balanced(scores)} over {scores['scored']} recordings")
     click.echo(f"{', '.join(others).capitalize()}\n")
     rows = [[name, *row] for name, row in zip(scores["classes"], scores["confusion"], strict=True)]
     print_table(["truth \\ verdict", *scores["classes"], "unknown"], rows)
@@ -66,6 +66,8 @@ def print_card(card: dict[str, Any]) -> None:
     header = ["", f"held out by {card['held_out']}", "row-wise, as in the papers"]
     print_table(header, rows)
     click.echo(f"\nChosen: {card['pipeline']}")
+    if card["contenders"][card["chosen"]]["balanced_accuracy"] != card["balanced_accuracy"]:
+        click.echo("Quote the score at the top, not its row's: there each fold chose for itself.")
 
 
 def public(card: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,24 @@ def validation(run: Run) -> str:
     return line + " It learned from simulated motors." * run.origin.simulated
 
 
+def _notes(run: Run) -> list[str]:
+    """The run's own, and what the leading score does not tell."""
+    notes, chosen, chance = list(run.notes), run.chosen, 1 / len(run.corpus.classes)
+    if aside := chosen.holdout and chosen.holdout.judged:
+        low, high = run.scores(aside)["interval"]
+        notes.append(
+            f"{len(aside.recordings):,} recordings are the holdout set, which takes no part in the "
+            f"leading score. It scores {aside.balanced_accuracy:.3f} (95 %: {low:.2f} to "
+            f"{high:.2f})."
+        )
+    if run.scores(chosen.judged)["interval"][0] <= chance:
+        notes.append(
+            "These recordings do not show that the model beats guessing, which scores "
+            f"{chance:.3f}: add more motors or loads before you rely on it."
+        )
+    return notes
+
+
 def contender_scores(run: Run, contender: Contender) -> dict[str, Any]:
     """The scores of the outer groups, and beside them those of the holdout set and of rows."""
     return {
@@ -48,7 +66,7 @@ def card(run: Run, command: str) -> dict[str, Any]:
         "contenders": {
             name: {key: scores[key] for key in brief} for name, scores in contenders.items()
         },
-        "notes": run.notes,
+        "notes": _notes(run),
         "dataset": origin.name,
         "target": origin.target,
         "unit": origin.unit,

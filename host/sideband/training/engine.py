@@ -1,6 +1,6 @@
 """Recipe and data set in, scores and a model out: what `train` and `study` share."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -111,11 +111,6 @@ def run(
         aside = groups.holdout(corpus.groups, corpus.labels, validation.holdout, seed)
         if aside is None:
             notes.append(f"There are too few values of {corpus.groups.column} for a holdout set.")
-        else:
-            notes.append(
-                f"{len(aside[1]):,} recordings are the holdout set, which is scored apart: the "
-                f"leading score is that of the other {len(aside[0]):,}."
-            )
     known = aside[0] if aside else corpus.everything
     seeds = range(seed, seed + validation.repeats)
     dealt = known, corpus.labels, corpus.groups.of, validation.outer_folds
@@ -126,7 +121,7 @@ def run(
     jobs += [(*split, each) for each, repeat in zip(seeds, splits, strict=True) for split in repeat]
     spaces = recipe.contenders
     tasks = [(space, *job) for space in spaces.values() for job in jobs]
-    code = cache.code_digest("training", "features", "diagnosis", "model", "compiler")
+    code = cache.code_digest("training", "model", "compiler")
     name = cache.digest(origin.digest, repr(recipe), seed, healthy, code, version("scikit-learn"))
     files = [checkpoints / f"{name}-{at}.json" for at in range(len(tasks))] if checkpoints else []
     found = iter(_search_all(corpus, recipe, tasks, workers or Workers(), files))
@@ -172,15 +167,16 @@ def _read(file: Path) -> Found | None:
 def _without_failures(
     recipe: Recipe, contenders: list[Contender], notes: list[str]
 ) -> list[Contender]:
-    working, last_cause = [], ""
+    working, failed = [], defaultdict(list)
     for contender in contenders:
         failures = sum((Counter(found.failures) for found in contender.searches), Counter())
         cause = failures.most_common(1)[0][0].rstrip(".") if failures else ""
         if all(found.candidate for found in contender.searches):
             working.append(contender)
         else:
-            notes.append(f"{contender.name} has no score: {cause}.")
-            last_cause = cause
+            failed[cause].append(contender.name)
     if all(contender.space.rival for contender in working):
-        raise InputError(f"recipe {recipe.name} cannot be fitted to these data: {last_cause}")
+        raise InputError(f"recipe {recipe.name} cannot be fitted to these data: {[*failed][-1]}")
+    for cause, names in failed.items():
+        notes.append(f"{'; '.join(names)} {'have' if names[1:] else 'has'} no score: {cause}.")
     return working

@@ -24,6 +24,8 @@ MAX_TRIALS = 10_000
 MAX_CONTENDERS = 500
 MAX_LENGTH = 100
 _MOST_LISTED = 30
+# With the words that only a recipe knows: see sensors.py.
+_FEATURE_WORDS = {"signal": ["auto", "current", "vibration"], "sensor": ["every", "sum", "each"]}
 
 T = TypeVar("T")
 
@@ -205,6 +207,8 @@ def _option(given: Any, where: str, kinds: Mapping[str, str]) -> Option:
             table[key] = _dimension(value, f"{key} of {kind}")
         else:
             _plain(value, f"{key} of {kind}")
+        if where == FEATURES and key in _FEATURE_WORDS and isinstance(value, str):
+            _known(value, _FEATURE_WORDS[key], f"a {key} of {kind}")
         if where == FEATURES and isinstance(table[key], Range):
             raise InputError(f"{key} of {kind} is a range, and features take only a choice")
     return Option(kind, name, table, rival, without)

@@ -131,6 +131,7 @@ def summary(
             if score is not None and key != "auc"
         },
         "g_mean": float(np.prod(recalls) ** (1 / len(recalls))),
+        "scored": len(np.unique(judged.recordings)),
         "unknown": int(counts[:, -1].sum()),
         "confusion": counts.tolist(),
         "by_class": each,
