@@ -63,8 +63,9 @@ def test_recordings_that_cannot_give_features_are_refused(data, message):
 
 
 @pytest.mark.filterwarnings("ignore:.*so their features are NaN", "ignore:Skipping check")
-def test_the_transformer_passes_scikit_learns_checks():
-    results = check_estimator(FeatureTransformer(rate_hz=500), on_fail=None)
+@pytest.mark.parametrize("kind", ["peaks", "measures"])
+def test_the_transformer_passes_scikit_learns_checks(kind):
+    results = check_estimator(FeatureTransformer(kind, rate_hz=500), on_fail=None)
     assert len(results) > 30
     assert [result for result in results if result["status"] == "failed"] == []
 

@@ -55,7 +55,8 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
         features = self.features
         if isinstance(features, str):
             features = from_settings({"kind": features})
-        seconds = max(length / self.rate_hz, MIN_WINDOW_S)
+        if (seconds := length / self.rate_hz) < MIN_WINDOW_S:
+            seconds = features.window_s
         self.features_ = features.fitted_to(seconds, self.rate_hz, channels)
         silence = np.zeros((channels, round(self.features_.window_s * self.rate_hz)))
         self.rows_ = len(self._rows(silence))
