@@ -145,6 +145,18 @@ def test_a_worker_that_is_killed_is_explained():
         list(Workers(2).run(os._exit, [(9,), (9,)]))
 
 
+def test_workers_end_with_a_study_that_is_killed():
+    dies = """
+import os
+from sideband.training.workers import Workers
+for _ in Workers(2).run(abs, [(1,), (2,)]):
+    os._exit(9)
+"""
+    # The pipes close only when the last process that inherited them has ended.
+    ended = subprocess.run([sys.executable, "-c", dies], capture_output=True, timeout=120)
+    assert ended.returncode == 9
+
+
 def test_a_folder_that_is_no_study_is_refused(motors, comparison):
     with pytest.raises(InputError, match="not a study"):
         api.study(motors, motors, recipe=comparison)

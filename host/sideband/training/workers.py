@@ -1,6 +1,9 @@
 """Where the work runs: on this machine's cores, or on a Dask cluster."""
 
+import os
 import queue
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -45,7 +48,12 @@ class Workers:
                 results = stack.enter_context(_on_cluster(self.scheduler, function, calls, shared))
             else:
                 jobs = 1 if len(calls) == 1 else self.jobs or -1
-                parallel = joblib.Parallel(jobs, return_as="generator_unordered")
+                parallel = joblib.Parallel(
+                    jobs,
+                    return_as="generator_unordered",
+                    initializer=_end_with,
+                    initargs=(os.getpid(),),
+                )
                 # joblib replaces a worker, between two tasks, once it has grown by 300 MB since its
                 # first. Imports and a wide input can do that, and no work is lost.
                 stack.enter_context(warnings.catch_warnings())
@@ -66,6 +74,18 @@ def _numbered(
     function: Callable[..., T], at: int, arguments: tuple[Any, ...], *shared: Any
 ) -> tuple[int, T]:
     return at, function(*shared, *arguments)
+
+
+def _end_with(parent: int) -> None:
+    """After a kill, joblib's workers would hold their memory for five minutes or more."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_LOOK_EVERY_S)
+        os._exit(1)
+
+    if os.name == "posix":  # Windows gives an orphan no other parent
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _itself(value: T) -> T:
