@@ -49,7 +49,8 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
         record = Record(Reason.TOO_SHORT, seconds=recording.seconds, channels=len(samples))
         return Measured(record, condition.rms_amps)
     wide = resample(recording, RATE_HZ) if recording.rate_hz > 10 * RATE_HZ else recording
-    narrow = resample(wide, k.NARROW_HZ).samples
+    # On the way down, bare ends ring only above the band that is measured.
+    narrow = resample(wide, k.NARROW_HZ, continued=wide.rate_hz < k.NARROW_HZ).samples
     measured = measure_window(narrow, wide.samples[0], wide.rate_hz, condition, nameplate, rpm)
     record = measured.record
     if record.condition != Reason.STOPPED and (
