@@ -6,6 +6,7 @@ The recordings are a few simulated motors with fresh noise: 240 kB each, in a te
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 import threading
@@ -16,6 +17,7 @@ from unittest import mock
 
 import numpy as np
 import psutil
+from joblib.externals.loky import get_reusable_executor
 
 import sideband
 from sideband.recordings import append_recording
@@ -67,6 +69,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         dataset = write(Path(folder), options.recordings)
         for recipe in options.recipe:
+            # Recipes share feature sets, and workers keep what they have imported.
+            shutil.rmtree(Path(folder, "features"), ignore_errors=True)
+            get_reusable_executor().shutdown(kill_workers=True)
             (count, cold_s, peak), (_, warm_s, _) = (extract(dataset, recipe) for _ in range(2))
             print(
                 f"{recipe}: {count:,} in {cold_s:.1f} s, {peak / 1e6:.0f} MB; cached {warm_s:.1f} s"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sideband import progress
 from sideband.errors import InputError
 from sideband.features import FeatureSet, Measurement, from_settings
@@ -19,6 +21,7 @@ from sideband.training.workers import Workers
 _WORTH_SHARING = 5_000_000
 # The samples in one task: enough to pay for sending the feature sets and setting them up.
 _BATCH_SAMPLES = 4_000_000
+_KEPT_HEAP_BYTES = 16 << 20
 
 
 class Shape(NamedTuple):
@@ -106,6 +109,8 @@ def _fitted(features: FeatureSet, shape: Shape) -> FeatureSet | str:
 def _measure(
     entries: dict[int, Entry], sets: list[FeatureSet], assumed: Shape, folder: Path
 ) -> tuple[dict[int, Measured], list[Block]]:
+    # Having freed so large a block, glibc keeps its heap between recordings: a tenth of the time.
+    np.empty(_KEPT_HEAP_BYTES, np.uint8)
     keyed, measured = {cache.key_of(features): features for features in sets}, {}
     found: dict[str, dict[int, list[Measurement]]] = {key: {} for key in keyed}
     for at, entry in entries.items():
