@@ -354,8 +354,9 @@ def test_a_wav_has_no_column_of_times(tmp_path):
     np.testing.assert_array_equal(read_recording(tmp_path / "a.wav").samples, samples.T)
 
 
-def test_a_tdms_channel_called_amps_has_the_unit_that_it_states(tmp_path, currents):
-    channel = nptdms.ChannelObject("run", "Amps", currents()[0], {"unit_string": "mA"})
+@pytest.mark.parametrize("name", ["Amps", "Motor Amps"])
+def test_a_tdms_channel_called_amps_has_the_unit_that_it_states(name, tmp_path, currents):
+    channel = nptdms.ChannelObject("run", name, currents()[0], {"unit_string": "mA"})
     with nptdms.TdmsWriter(tmp_path / "a.tdms") as writer:
         writer.write_segment([channel])
     samples = read_recording(tmp_path / "a.tdms", 1000).samples

@@ -30,7 +30,8 @@ def open_table(path: Path, variable: str | None) -> Table:
         stated = {name: str(value) for name, value in (shared | channel.properties).items()}
         unit = stated.get("unit_string") or stated.get("NI_UnitDescription", "")
         named = parse_unit(column.unit)
-        if unit and parse_unit(unit) != named and (not named or column.unit in ("A", channel.name)):
+        vague = named in (None, ("A", 1.0)) or column.unit == channel.name
+        if unit and parse_unit(unit) != named and vague:
             column.name, column.unit = channel.name, unit  # as in `Phase A`, it ended in no unit
         column.unit = column.unit or unit
         stated["time unit"] = stated.get("wf_xunit_string", "")
