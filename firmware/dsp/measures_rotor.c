@@ -22,10 +22,6 @@ static float correction(const rotor_t *rotor, float load) {
     return (ratio > 0 ? ratio : current_ratio_at(load)) / load;
 }
 
-static float margin_hz(const speed_t *speed) {
-    return (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
-}
-
 static weight_t weigh(const rotor_t *rotor, const spectrum_line_t *line, float slip_hz) {
     const record_t *record = rotor->record;
     const speed_t *speed = rotor->speed;

@@ -46,8 +46,7 @@ static void read_nameplate(const analysis_setup_t *setup, speed_t *speed, record
     }
     if (!(rated > 0))
         return;
-    float top = 1.5f * greater(1.0f, record->current_ratio) * rated / flux +
-                (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
+    float top = 1.5f * greater(1.0f, record->current_ratio) * rated / flux + margin_hz(speed);
     speed->top_slip_hz = lesser(top, 0.4f * supply_hz);
     speed->high_hz = (1 + RATED_SLIP_TOLERANCE) * rated / flux;
     if (record->current_ratio > 0) {

@@ -79,6 +79,10 @@ static inline bool estimate_agrees(const estimate_t *estimate, float slip_hz, fl
     return fabsf(estimate->slip_hz - slip_hz) <= estimate->error_hz + error_hz;
 }
 
+static inline float margin_hz(const speed_t *speed) {
+    return (float)speed->pole_pairs * NAMEPLATE_ERROR_RPM / 60;
+}
+
 static inline bool speed_allows(const speed_t *speed, float slip_hz) {
     return speed->low_hz <= slip_hz && slip_hz <= speed->high_hz;
 }

@@ -44,4 +44,4 @@ def _cut(recording: Recording, window_s: float) -> Iterator[Block]:
     length = round(window_s * recording.rate_hz)
     for at in range(0, max(recording.samples.shape[1], 1), length):
         piece = replace(recording, samples=recording.samples[:, at : at + length])
-        yield Block(piece, at / recording.rate_hz, "")
+        yield Block(piece, at / recording.rate_hz)

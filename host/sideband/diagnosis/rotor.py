@@ -9,11 +9,6 @@ from sideband.diagnosis.spectra import Line, decibels
 from sideband.diagnosis.speed import Speed, current_ratio_at
 
 
-def _margin_hz(speed: Speed) -> float:
-    """What a nameplate's slip may be off by."""
-    return speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
-
-
 def _weigh(
     line: Line, slip_hz: float, speed: Speed, bars: float, record: Record
 ) -> tuple[float, float, float]:
@@ -25,7 +20,7 @@ def _weigh(
     slip_hz, rated_hz = max(slip_hz, 1e-3), record.rated_slip_hz
     if rated_hz > 0:
         # A nameplate's speed may be a few rpm off. The current narrows that, or contradicts it.
-        error_hz = _margin_hz(speed)
+        error_hz = speed.margin_hz
         doubt = min(1 + error_hz / rated_hz, k.MAX_LOAD_DOUBT)
         load = slip_hz / rated_hz
         least, most = load / doubt, load * doubt
@@ -81,7 +76,7 @@ def measure_rotor(sidebands: Sidebands, speed: Speed, bars: float, record: Recor
         lines = [line for line in lines if abs(line.hz - record.shaft_hz) > spectrum.cell_hz]
     shaped = [_swing(sidebands, line, record) < k.SWING_SHAPE for line in lines]
 
-    margin_hz = _margin_hz(speed)
+    margin_hz = speed.margin_hz
     low_hz = max(speed.low_hz - margin_hz, speed.low_hz / 2.5)
     own = None
     if chosen:

@@ -36,6 +36,11 @@ class Speed:
     estimates: list[Estimate] = field(default_factory=list)
     chosen: Estimate | None = None
 
+    @property
+    def margin_hz(self) -> float:
+        """What a nameplate's slip may be off by."""
+        return self.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
+
     def allows(self, slip_hz: float) -> bool:
         return self.low_hz <= slip_hz <= self.high_hz
 
@@ -70,7 +75,7 @@ def _read_nameplate(plate: Nameplate, record: Record) -> Speed:
     if record.rated_slip_hz > 0:
         rated = record.rated_slip_hz
         overload = record.current_ratio if record.current_ratio > 1 else 1
-        top = 1.5 * overload * rated / speed.flux + speed.pole_pairs * k.NAMEPLATE_ERROR_RPM / 60
+        top = 1.5 * overload * rated / speed.flux + speed.margin_hz
         speed.top_slip_hz = min(top, 0.4 * supply_hz)
         speed.high_hz = (1 + k.RATED_SLIP_TOLERANCE) * rated / speed.flux
         if record.current_ratio > 0:
