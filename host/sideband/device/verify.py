@@ -100,8 +100,7 @@ def verify(
     if not isinstance(dataset, Dataset) and Path(dataset, MODEL_FILE).is_file():
         raise InputError(f"{dataset} is a model: give the model first, and then a data set")
     opened = None if model is None else load_model(model)
-    if not isinstance(dataset, Dataset):
-        dataset = open_dataset(dataset, **reading)
+    dataset = open_dataset(dataset, **reading)
     entries = dataset.entries if everything else _sample(dataset, seed)
     if not is_virtual(port):
         with connect(port, board) as client:

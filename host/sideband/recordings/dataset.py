@@ -50,11 +50,14 @@ class Dataset:
         return [entry.columns[manifest.column_name(name)] for entry in self.entries]
 
 
-def open_dataset(folder: str | Path, **reading: Any) -> Dataset:
+def open_dataset(folder: str | Path | Dataset, **reading: Any) -> Dataset:
     """Open a folder with a manifest.csv, or with a subfolder for each label.
 
     `reading` is as for `read_recording`, and serves where the manifest's cell is empty.
+    A data set that is open already is passed on as it is.
     """
+    if isinstance(folder, Dataset):
+        return folder
     folder = Path(folder)
     if folder.is_file() and folder.name.lower() == manifest.NAME:
         folder = folder.parent

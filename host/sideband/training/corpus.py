@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from sideband.model import UNKNOWN, Envelope
 from sideband.model.needs import Needs
 from sideband.model.verdict import explain
 from sideband.nameplate import Nameplate
-from sideband.recordings import Dataset, Entry, open_dataset
+from sideband.recordings import Dataset, Entry
 from sideband.recordings.manifest import column_name
 from sideband.training import cache
 from sideband.training.extraction import Measured, extract
@@ -71,10 +70,6 @@ class Origin:
     samples: list[str]  # the digest of each recording
     digest: str
     notes: list[str]
-
-
-def opened(dataset: str | Path | Dataset, reading: dict[str, Any]) -> Dataset:
-    return dataset if isinstance(dataset, Dataset) else open_dataset(dataset, **reading)
 
 
 def column(dataset: Dataset, name: str) -> list[str]:

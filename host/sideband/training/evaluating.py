@@ -8,9 +8,9 @@ import numpy as np
 from sideband import progress
 from sideband.errors import InputError
 from sideband.model import UNKNOWN, Model, Verdict, load_model
-from sideband.recordings import Dataset, Entry
+from sideband.recordings import Dataset, Entry, open_dataset
 from sideband.training import cache, scores
-from sideband.training.corpus import LEARNED_FROM, file_names, labels_of, opened, without_copies
+from sideband.training.corpus import LEARNED_FROM, file_names, labels_of, without_copies
 from sideband.training.extraction import workers_for
 from sideband.training.groups import COLUMNS, Groups
 
@@ -27,7 +27,7 @@ def evaluate(
 
     `target` is the column that the model was trained on, unless given.
     """
-    model, dataset = load_model(model), opened(dataset, reading)
+    model, dataset = load_model(model), open_dataset(dataset, **reading)
     if target is None:
         trained_on = model.card.get("target", "label")
         target = trained_on if trained_on in dataset.entries[0].columns else "label"

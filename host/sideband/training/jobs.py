@@ -10,10 +10,9 @@ from typing import Any
 
 from sideband.errors import InputError
 from sideband.model import Model, check_replaceable, load_model
-from sideband.recordings import Dataset
+from sideband.recordings import Dataset, open_dataset
 from sideband.training import cache, engine
 from sideband.training.card import card
-from sideband.training.corpus import opened
 from sideband.training.recipe import FOLDER, Recipe, load_recipe, shipped
 from sideband.training.workers import Workers
 
@@ -54,7 +53,7 @@ def train(
     if out is not None:
         check_replaceable(out)
         _check_writable(Path(out))
-    prepared = engine.prepare(recipe, opened(dataset, reading), target, group_by, jobs)
+    prepared = engine.prepare(recipe, open_dataset(dataset, **reading), target, group_by, jobs)
     run = engine.run(*prepared, seed=seed, healthy=healthy, workers=workers)
     model = _model(run, _command("train", run, out, group_by, healthy, reading))
     if out is None:
@@ -90,7 +89,7 @@ def study(
     recipe, workers, out = load_recipe(recipe), Workers(jobs, scheduler), Path(out)
     if out.exists() and not (out / SEARCHES).is_dir() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not a study: give another folder")
-    prepared = engine.prepare(recipe, opened(dataset, reading), target, group_by, jobs)
+    prepared = engine.prepare(recipe, open_dataset(dataset, **reading), target, group_by, jobs)
     checkpoints = out / SEARCHES
     checkpoints.mkdir(parents=True, exist_ok=True)
     run = engine.run(
