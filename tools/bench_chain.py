@@ -157,7 +157,7 @@ def compare(motors: int = 20) -> dict[str, Chain]:
     counts = _counts(1000, "broken_bars")
     emlearn = find_spec("emlearn")
     if emlearn is None or emlearn.origin is None:
-        raise SystemExit("the stock chain needs emlearn: pip install 'sideband[bench]'")
+        raise SystemExit("the stock chain needs emlearn: run make bench-setup")
     include = f"-I{Path(emlearn.origin).parent}"
     return {
         "sideband": run_chain(model.c_code(), counts),

@@ -15,3 +15,8 @@ class TimingError(InputError):
 
 class DeviceError(SidebandError):
     """A board, port or build tool that does not do its part."""
+
+
+def install_extra(name: str) -> str:
+    """By path, since Sideband is on no package index, where its name may be someone else's."""
+    return f'run `pip install ".[{name}]"` in the folder of Sideband\'s source'

@@ -90,7 +90,7 @@ def test_without_the_emulator_the_cost_says_what_to_install(monkeypatch):
     bench = sys.modules["sideband.device.virtual.bench"]
     monkeypatch.setattr(bench, "_shared_process", bench._shared_process.__wrapped__)
     cost = instructions(compile_model(fitted.pipeline), rows)
-    assert "sideband[virtual]" in cost["uncounted"]
+    assert ".[virtual]" in cost["uncounted"]
 
 
 def test_imbalanced_on_measured_broken_bars(measured, tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
-from sideband.errors import DeviceError
+from sideband.errors import DeviceError, install_extra
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
@@ -21,7 +21,7 @@ def _end(child: subprocess.Popen[bytes]) -> None:
 
 def require_emulator() -> None:
     if not (find_spec("unicorn") and find_spec("capstone")):
-        raise DeviceError("the emulator is not installed: pip install 'sideband[virtual]'")
+        raise DeviceError(f"the emulator is not installed: {install_extra('virtual')}")
 
 
 class EmulatorProcess:
