@@ -77,21 +77,20 @@ def demodulate(amps: np.ndarray, record: Record) -> Demodulated | None:
         return None
     length = nearest(cycles * k.NARROW_HZ / carrier_hz)
 
-    mixed = amps * (2 * turning(-carrier_hz, amps.shape[1]))
-    weights = _wiring(mixed[:, : len(window)] @ window, record)
+    weights = _wiring(_mixed(head[:, None], window[:, None], carrier_hz).ravel(), record)
     if record.reversed_channel:
-        mixed[int(record.reversed_channel) - 1] *= -1
+        amps[int(record.reversed_channel) - 1] *= -1
 
     # A triangle over two runs of whole cycles rejects every harmonic twice over.
-    whole = amps.shape[1] // length * length
-    runs = mixed[:, :whole].reshape(len(amps), -1, length)
-    rising = runs @ (np.arange(length) / length)
-    phases = (rising[:, :-1] + (runs.sum(axis=2) - rising)[:, 1:]) / length
-    power = (amps[:, :whole] ** 2).sum(axis=0).reshape(-1, length).mean(axis=1) + k.TINY_POWER
+    runs = amps[:, : amps.shape[1] // length * length].reshape(len(amps), -1, length)
+    rising = np.arange(length) / length
+    halves = _mixed(runs, np.column_stack([rising, 1 - rising]), carrier_hz)
+    phases = (halves[:, :-1, 0] + halves[:, 1:, 1]) / length
+    power = np.vecdot(runs, runs).sum(axis=0) / length + k.TINY_POWER
     record.rms_ratio = math.sqrt(power.max() / power.min())
     record.supply_share = (np.abs(phases) ** 2).sum(axis=0).mean() / 2 / power.mean()
 
-    return Demodulated(carrier_hz, length, phases, weights, _baseband(weights @ mixed))
+    return Demodulated(carrier_hz, length, phases, weights, _baseband(amps, weights, carrier_hz))
 
 
 def turning(hz: float, count: int) -> np.ndarray:
@@ -100,12 +99,24 @@ def turning(hz: float, count: int) -> np.ndarray:
     return np.outer(np.exp(steps * side), np.exp(steps)).ravel()[:count]
 
 
-def _baseband(positive: np.ndarray) -> np.ndarray:
-    """Filtered only where it is kept."""
+def _mixed(runs: np.ndarray, shapes: np.ndarray, carrier_hz: float) -> np.ndarray:
+    """The phasor of each run (channels, runs, length) under each shape (length, shapes).
+
+    The carrier turns the shapes and the sums, which are far fewer than the samples.
+    """
+    _, count, length = runs.shape
+    turned = shapes * (2 * turning(-carrier_hz, length))[:, None]
+    return (runs @ turned.view(float)).view(complex) * turning(-carrier_hz * length, count)[:, None]
+
+
+def _baseband(amps: np.ndarray, weights: np.ndarray, carrier_hz: float) -> np.ndarray:
+    """The positive sequence, filtered and mixed only where it is kept."""
+    positive = (amps.T @ weights[:, None].view(float)).view(complex).ravel()
     if len(positive) < k.BASEBAND_TAPS:
         return positive[:0]
-    spans = np.lib.stride_tricks.sliding_window_view(positive, k.BASEBAND_TAPS)
-    return np.vecdot(BASEBAND_FILTER.astype(complex), spans[:: k.BASEBAND_STEP])
+    spans = np.lib.stride_tricks.sliding_window_view(positive, k.BASEBAND_TAPS)[:: k.BASEBAND_STEP]
+    taps = 2 * BASEBAND_FILTER * turning(carrier_hz, k.BASEBAND_TAPS)  # vecdot conjugates them
+    return np.vecdot(taps, spans) * turning(-carrier_hz * k.BASEBAND_STEP, len(spans))
 
 
 _FAVOUR_FIRST = np.array([4.0, 2.0, 1.0])  # among equal channels, rounding must not choose

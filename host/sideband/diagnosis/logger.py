@@ -38,15 +38,17 @@ def skips(narrow_amps: np.ndarray, supply_hz: float, rate_hz: float) -> bool:
     count = len(narrow_amps)
     sums = np.cumsum(narrow_amps * turning(-supply_hz, count))
     ends = np.arange(0, count - 1, k.NARROW_HZ / supply_hz)
-    cycles = np.diff(np.interp(ends, np.arange(count), sums))
+    before = ends.astype(int)
+    cycles = np.diff(sums[before] + (sums[before + 1] - sums[before]) * (ends - before))
     if len(cycles) < 8 * _MIN_SKIPS or not cycles.all():
         return False
     # From the cycle before a jump to the cycle after it.
-    change = np.log(cycles[2:] / cycles[:-2])
-    turn_rad = change.imag - np.median(change.imag)
+    change = cycles[2:] / cycles[:-2]
+    turn_rad = np.angle(change)
+    turn_rad -= np.median(turn_rad)
     sample_rad = 2 * np.pi * supply_hz / rate_hz
     least_rad = max(0.6 * sample_rad, _SKIP_OVER_SCATTER * float(np.median(np.abs(turn_rad))))
-    in_time = 4 * np.abs(change.real) < np.abs(turn_rad)
+    in_time = 4 * np.abs(np.log(np.abs(change))) < np.abs(turn_rad)
     rarer, commoner = sorted(
         np.count_nonzero(np.diff(np.flatnonzero(in_time & (way > least_rad)), prepend=-3) > 2)
         for way in (turn_rad, -turn_rad)

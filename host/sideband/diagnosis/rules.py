@@ -4,10 +4,9 @@ For each finding, the first rule whose tests all hold decides. A test of NaN fai
 """
 
 import math
+from array import array
 from dataclasses import dataclass
 from enum import IntEnum
-
-import numpy as np
 
 from sideband.analysis import Reason, Status
 from sideband.diagnosis import constants as k
@@ -36,14 +35,11 @@ class Rule:
     reason: Reason = Reason.NONE  # set where the whole window is unfit
 
     def holds(self, record: Record) -> bool:
-        return all(_holds(getattr(record, name), check, limit) for name, check, limit in self.tests)
-
-
-def _holds(value: float, check: Check, limit: float) -> bool:
-    if check == Check.MISSING:
-        return math.isnan(value)
-    value, limit = float(np.float32(value)), float(np.float32(limit))
-    return (value >= limit, value < limit, value == limit)[check]
+        for name, check, exact_limit in self.tests:
+            value, limit = array("f", (getattr(record, name), exact_limit))  # as on the board
+            if not (value >= limit, value < limit, value == limit, math.isnan(value))[check]:
+                return False
+        return True
 
 
 def at_least(name: str, limit: float) -> Test:

@@ -113,8 +113,9 @@ class Spectrum:
         """The significant lines of a band, highest first. A window's side lobe is none."""
         first, last = self.bins(low_hz, high_hz)
         power, reach = self.power, 2 * self.cell
-        at = np.arange(first, min(last, len(power) - 2) + 1)
-        peaks = at[(power[at] > power[at - 1]) & (power[at] >= power[at + 1])]
+        band = power[first - 1 : max(last + 2, 0)]
+        rises = band[1:] > band[:-1]
+        peaks = first + np.flatnonzero(rises[:-1] > rises[1:])
         if not len(peaks):
             return []
         around = power.take(peaks[:, None] + np.arange(-reach, reach + 1), mode="clip")
@@ -130,11 +131,13 @@ def averaged(
 ) -> Spectrum:
     """The mean over blocks of `size` samples, one each `period`. Too few samples are padded."""
     length = min(size, len(samples))
-    blocks = np.lib.stride_tricks.sliding_window_view(samples, length)[::period]
-    blocks = (blocks - blocks.mean(axis=1, keepdims=True)) * hann(length)
+    starts = range(0, len(samples) - length + 1, period)
+    blocks = np.array([samples[at : at + length] for at in starts], float)
+    blocks -= blocks.mean(axis=1, keepdims=True)
+    blocks *= hann(length)
     bins = min(size // 2, math.floor(top_hz * size / rate_hz) + 1)
     spectra = np.fft.rfft(blocks, size)[:, :bins]
-    power = (spectra.real**2 + spectra.imag**2).sum(axis=0) * (4 / length) ** 2 / len(blocks)
+    power = np.vecdot(spectra, spectra, axis=0).real * (4 / length) ** 2 / len(blocks)
     top = int(power.argmax())  # the supply line
     reach = 2 * nearest(size / length)
     supply_power = power[max(top - reach, 0) : top + reach + 1].sum() * length / size / 1.5
