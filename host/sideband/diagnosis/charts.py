@@ -1,7 +1,7 @@
 """The spectra behind a diagnosis, with the places of the fault lines, ready to be drawn."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,12 @@ class Chart:
     hz: np.ndarray
     level_db: np.ndarray
     marks: list[Mark]
+
+    def thinned(self, most_points: int) -> "Chart":
+        """The highest of each run of bins, so that no line is lost."""
+        runs = np.array_split(np.arange(len(self.hz)), min(most_points, len(self.hz)))
+        highest = [run[self.level_db[run].argmax()] for run in runs]
+        return replace(self, hz=self.hz[highest], level_db=self.level_db[highest])
 
 
 def _chart(title: str, hz: np.ndarray, power: np.ndarray, marks: list[Mark]) -> Chart:

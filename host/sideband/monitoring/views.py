@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -78,14 +77,11 @@ def trend(motor: Motor, store: Store, span: str) -> Message:
 def spectra(capture: Capture) -> list[Message]:
     with np.errstate(invalid="ignore"):  # a dead channel has no spectrum
         charts = diagnose(capture.recording, capture.nameplate, capture.rpm).charts
-    return [_thinned(chart) for chart in charts if np.isfinite(chart.level_db).all()]
+    return [_plain(chart.thinned(_POINTS)) for chart in charts if np.isfinite(chart.level_db).all()]
 
 
-def _thinned(chart: Chart) -> dict[str, Any]:
-    """The highest of each run of bins, so that no line is lost."""
-    runs = np.array_split(np.arange(len(chart.hz)), min(_POINTS, len(chart.hz)))
-    highest = [run[chart.level_db[run].argmax()] for run in runs]
-    hz, level_db = chart.hz[highest].astype(float), chart.level_db[highest].astype(float)
+def _plain(chart: Chart) -> Message:
+    hz, level_db = chart.hz.astype(float), chart.level_db.astype(float)
     return {
         "title": chart.title,
         "hz": hz.round(3).tolist(),

@@ -1,6 +1,5 @@
 """The page that `diagnose --report` writes: the verdict first, then what it rests on."""
 
-import math
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -19,12 +18,10 @@ _RANGE_DB = 110
 
 
 def _spectrum(chart: Chart, survey: "Survey") -> Plot:
-    # The highest of each run of bins, so that no line is lost.
-    starts = np.arange(0, len(chart.hz), math.ceil(len(chart.hz) / _MAX_POINTS))
-    level_db = np.maximum.reduceat(chart.level_db, starts)
+    chart = chart.thinned(_MAX_POINTS)
     with plot(chart.title, 9.4, 2.9) as drawn:
         axes = drawn.figure.subplots()
-        axes.plot(chart.hz[starts], level_db, linewidth=0.8)
+        axes.plot(chart.hz, chart.level_db, linewidth=0.8)
         for number, mark in enumerate(sorted(chart.marks, key=lambda mark: mark.hz)):
             finding = survey.findings.get(mark.finding)
             colour = _STATE_COLOURS[finding.state] if finding and finding.flagged else COLOURS[6]
@@ -32,7 +29,7 @@ def _spectrum(chart: Chart, survey: "Survey") -> Plot:
             crowded = len(chart.marks) > 2 and number % 2
             place = (mark.hz, -14 if crowded else -4)
             axes.annotate(mark.label, place, (3, 0), textcoords="offset points", color=colour)
-        floor_db = max(np.percentile(level_db, 2) - 5, -_RANGE_DB)
+        floor_db = max(np.percentile(chart.level_db, 2) - 5, -_RANGE_DB)
         axes.set(xlim=chart.hz[[0, -1]], ylim=(min(floor_db, -60), 5))
         axes.set(xlabel="Hz", ylabel="dB over the supply line")
     return drawn
