@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from sideband.errors import InputError
+from sideband.errors import InputError, install_extra
 from sideband.training.space import Part
 
 CLASSIFIERS = {
@@ -82,7 +82,7 @@ def resolve(target: str) -> Callable[..., Any]:
 
 
 def missing_extra(error: ModuleNotFoundError) -> InputError:
-    return InputError(f"this recipe needs {error.name}: pip install 'sideband[study]'")
+    return InputError(f"this recipe needs {error.name}: {install_extra('study')}")
 
 
 @cache

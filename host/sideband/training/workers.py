@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import joblib
 
-from sideband.errors import InputError
+from sideband.errors import InputError, install_extra
 
 T = TypeVar("T")
 
@@ -107,7 +107,7 @@ def _on_cluster(
     try:
         import distributed
     except ModuleNotFoundError:
-        raise InputError("--scheduler needs Dask: pip install 'sideband[cluster]'") from None
+        raise InputError(f"--scheduler needs Dask: {install_extra('cluster')}") from None
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
