@@ -32,7 +32,8 @@ def test_a_mean_over_folds_gets_the_corrected_resampled_t_test():
 def test_only_a_real_difference_is_significant():
     rng = np.random.default_rng(0)
     same = rng.normal(0.9, 0.02, 10)
-    p = pairwise([mean_of(each) for each in (same, same, rng.permutation(same), same - 0.2)])
+    alike, worse = rng.permutation(same), rng.normal(0.7, 0.02, 10)
+    p = pairwise([mean_of(each) for each in (same, same, alike, worse)])
     assert (p[:3, :3] == 1).all() and (p[3, :3] < 0.001).all()
 
 
@@ -71,3 +72,8 @@ def test_class_means_are_scikit_learns_with_unknown_as_a_miss():
             "false-alarm rate": np.mean(negatives[:, 1] / negatives.sum(axis=1)),
         }
     )
+
+
+@pytest.mark.parametrize("folds", [3, 10])
+def test_folds_that_agree_exactly_prove_no_more_than_their_signs(folds):
+    assert mean_of(np.full(folds, 0.1)).p_value == pytest.approx(stats.binomtest(0, folds).pvalue)

@@ -16,9 +16,8 @@ def auc_and_g_mean(judged: Judged) -> tuple[float, float]:
     present = np.unique(judged.truth)
     if len(present) < 2:
         return math.nan, math.nan
-    recalls = np.bincount(judged.truth, judged.right)[present] / np.bincount(judged.truth)[present]
     areas = np.array([judged.auc(label) for label in present], float)
-    return float(areas.mean()), float(np.prod(recalls) ** (1 / len(present)))
+    return float(areas.mean()), judged.g_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +50,9 @@ class Estimate:
         """Of the t-test that the value is zero; 1 where the folds cannot tell."""
         if len(self.without) < 2 or not abs(self.value) > 1e-12 or math.isnan(self.error):
             return 1.0
-        ratio = abs(self.value) / self.error if self.error else math.inf
-        return float(2 * stats.t.sf(ratio, len(self.without) - 1))
+        if self.error < 1e-12:  # a few folds of a few recordings often agree to the last digit
+            return 2.0 ** (1 - self.folds)  # the sign test
+        return float(2 * stats.t.sf(abs(self.value) / self.error, len(self.without) - 1))
 
 
 def estimates(judged: Sequence[Judged], folds: int) -> tuple[Estimate, Estimate]:

@@ -43,6 +43,12 @@ class Judged:
         """The mean recall of the classes that are present."""
         return float(class_weights(self.truth)[self.right].sum().round(12))
 
+    @property
+    def g_mean(self) -> float:
+        """The geometric mean of those recalls."""
+        recalls = [self.right[self.truth == label].mean() for label in np.unique(self.truth)]
+        return float(np.prod(recalls) ** (1 / len(recalls)))
+
     def auc(self, label: int) -> float | None:
         """The area under the ROC curve of one class against the rest."""
         members = self.truth == label
@@ -120,7 +126,6 @@ def summary(
         sound = judged.truth == at
         among |= {"sensitivity": ~sound, "specificity": sound, "false_alarm_rate": sound}
     shares = {"accuracy": float(judged.right.mean()), **means, "false_alarm_rate": false_alarms}
-    recalls = [s["sensitivity"] for s in each.values() if s["sensitivity"] is not None]
     return {
         "balanced_accuracy": judged.balanced_accuracy,
         "interval": interval(judged, groups, judged.balanced_accuracy),
@@ -130,7 +135,7 @@ def summary(
             for key, score in shares.items()
             if score is not None and key != "auc"
         },
-        "g_mean": float(np.prod(recalls) ** (1 / len(recalls))),
+        "g_mean": judged.g_mean,
         "scored": len(np.unique(judged.recordings)),
         "unknown": int(counts[:, -1].sum()),
         "confusion": counts.tolist(),
