@@ -69,10 +69,18 @@ def test_inner_folds_hold_out_recordings_when_one_group_is_left():
     assert [sorted(LABELS[test]) for _, test in splits] == [[0, 1], [0, 1]]
 
 
-def test_the_holdout_has_both_extremes_of_the_load():
-    loads = [str(load) for load in range(0, 101, 5)] * 2
-    _, aside = holdout(Groups.from_values("load", loads), np.repeat([0, 1], 21), 0.3, seed=0)
-    assert {int(loads[at]) for at in aside} == {0, 20, 40, 60, 80, 100}
+@pytest.mark.parametrize("blank", [[], [""]])
+@pytest.mark.parametrize("form", ["{}", "{}%", "{},0 Nm"])
+def test_the_holdout_has_both_extremes_of_the_load(form, blank):
+    loads = [*map(form.format, range(0, 101, 5)), *blank] * 2
+    labels = np.repeat([0, 1], len(loads) // 2)
+    _, aside = holdout(Groups.from_values("load", loads), labels, 0.3, seed=0)
+    assert {loads[at] for at in aside} == set(map(form.format, range(0, 101, 20)))
+
+
+def test_a_unit_may_stand_apart_but_names_that_end_in_other_letters_differ():
+    groups = Groups.from_values("load", ["5%", "5 %", "5a", "5b"])
+    assert groups.of.tolist() == [0, 0, 1, 2] and not groups.levels
 
 
 def test_there_is_no_holdout_of_two_loads():

@@ -43,7 +43,7 @@ def errors_by_group(run: Run) -> Section:
     """Where the mistakes lie: at which loads, or with none given in which groups."""
     groups, classes, holdout = run.corpus.groups, run.corpus.classes, run.chosen.holdout
     loads = [entry.columns.get("load", "") for entry in run.origin.entries]
-    if all(loads) and len(set(loads)) > 1:
+    if len(set(loads) - {""}) > 1:
         groups = Groups.from_values("load", loads)
     aside = [holdout.judged] if holdout and holdout.judged else []
     judged = Judged.joined([run.chosen.judged, *aside])

@@ -1,6 +1,7 @@
 """Which recordings belong together, and folds that never part them."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from sideband.errors import InputError
 # What to hold out, best first.
 COLUMNS = ("motor", "load", "run", "repetition")
 RECORDING = "recording"
+BLANK = "(blank)"
 
 # The recordings to learn from, and those to judge.
 Split = tuple[np.ndarray, np.ndarray]
@@ -26,24 +28,30 @@ class Groups:
 
     @classmethod
     def from_values(cls, column: str, values: Sequence[str]) -> "Groups":
-        """Numbers are grouped and ordered by value, so 1 and 1.0 are one load."""
+        """Numbers are grouped and ordered by value: 1 and 1.0 are one load, as are 5% and 5 %."""
         keys = [_key(value) for value in values]
         spelling = dict(zip(keys, values, strict=True))
         index = {key: at for at, key in enumerate(sorted(spelling))}
-        names = [spelling[key] or "(blank)" for key in index]
+        names = [spelling[key] or BLANK for key in index]
         return cls(column, names, np.array([index[key] for key in keys]))
 
     @property
-    def numeric(self) -> bool:
-        return not any(_key(name)[0] for name in self.names)
+    def levels(self) -> list[int]:
+        """The groups in rising order, if all but a blank one are numbers in one unit."""
+        units = {at: _key(name)[0] for at, name in enumerate(self.names) if name != BLANK}
+        alike = len(set(units.values())) == 1
+        return [at for at, unit in units.items() if alike and not unit.startswith(" ")]
 
 
 def _key(value: str) -> tuple[str, float]:
+    """A number's unit and size; or any other text, behind a space."""
+    amount = re.fullmatch(r"(.*\d)\s*([^\W\d]+|%)", value)
+    digits, unit = amount.groups() if amount else (value, "")
     try:
-        number = float(value.replace(",", "."))
+        number = float(digits.replace(",", "."))
     except ValueError:
         number = math.nan
-    return ("", number) if math.isfinite(number) else (f" {value}", 0)
+    return (unit, number) if math.isfinite(number) else (f" {value}", 0)
 
 
 def _lonely(labels: np.ndarray, groups: np.ndarray) -> list[int]:
@@ -121,13 +129,12 @@ def holdout(groups: Groups, labels: np.ndarray, share: float, seed: int) -> Spli
 
     None where that leaves a class with fewer than two groups.
     """
-    count = len(groups.names)
-    if groups.numeric and groups.column != "motor":
-        levels = np.linspace(0, count - 1, max(2, round(share * count))).round()
-        aside = np.isin(groups.of, levels)
+    if (levels := groups.levels) and groups.column != "motor":
+        places = np.linspace(0, len(levels) - 1, max(2, round(share * len(levels))))
+        aside = np.isin(groups.of, np.take(levels, places.round().astype(int)))
     else:
         everything = np.arange(len(labels))
-        splits = folds(everything, labels, groups.of, count, seed)
+        splits = folds(everything, labels, groups.of, len(groups.names), seed)
         tests = [test for _, test in splits[: math.ceil(share * len(splits))]]
         aside = np.isin(everything, np.concatenate(tests))
     kept = labels[~aside]
