@@ -37,7 +37,7 @@ def test_a_rate_that_is_rounded_down_keeps_its_band():
     ("settings", "message"),
     [
         ({"kind": "peeks"}, "did you mean 'peaks'"),
-        ({}, "choose from peaks"),
+        ({}, "use one of peaks"),
         ({"kind": "peaks", "windows_s": 1}, "did you mean 'window_s'"),
         ({"kind": "peaks", "band_hz": 6000}, "band_hz must be a number from 100 to 5000"),
         ({"kind": "peaks", "window_s": "2"}, "window_s must be a number"),
@@ -88,3 +88,10 @@ def test_the_transformer_works_in_a_pipeline(lines):
     np.testing.assert_allclose(rows["c_fft_peak1_hz"], 50 + np.arange(12) / 50, atol=0.001)
     with pytest.warns(UserWarning, match="are under 2 s"):
         assert np.isnan(transformer.transform(samples[..., :500])).all()
+
+
+def test_the_transformer_takes_settings_from_a_numpy_grid_and_a_recording_a_sample_short():
+    samples = np.sin(2 * np.pi * 50 * np.arange(49_999) / 50_000)[None]
+    settings = {"kind": "band_statistics", "harmonics": np.int64(1)}
+    found = FeatureTransformer(settings, rate_hz=np.int64(50_000)).fit_transform(samples)
+    assert found.shape == (1, 6) and found[0, 0] == pytest.approx(50, abs=0.05)

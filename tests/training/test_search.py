@@ -13,11 +13,11 @@ from sideband.recordings import append_recording, open_dataset
 from sideband.training import forests
 from sideband.training.corpus import Corpus
 from sideband.training.estimators import Columns
-from sideband.training.fitting import column_positions
+from sideband.training.fitting import Rows, column_positions, fit
 from sideband.training.racing import Race
 from sideband.training.recipe import Search, load_recipe
 from sideband.training.sensors import suited_to
-from sideband.training.space import Choice, Option, Space
+from sideband.training.space import Choice, Option, Part, Space
 
 THREE_FOLDS = [(None, np.arange(at, at + 4)) for at in (0, 4, 8)]
 
@@ -120,7 +120,7 @@ def test_the_sensor_that_shows_the_fault_is_chosen_on_vibration(recipe, tmp_path
         f"bands of {s}" for s in ("the sum", "sensor 1", "sensor 2")
     ]
     assert (model.features.signal, model.features.sensor) == ("vibration", 2)
-    assert "cannot go on the board" in model.card["notes"][0]
+    assert "cannot go on the board" in model.card["notes"][1]
 
 
 def test_current_is_known_by_its_supply_line(motors):
@@ -146,3 +146,35 @@ def test_a_misspelt_column_suggests_the_right_one():
 
 def test_columns_is_a_scikit_learn_selector():
     assert all(r["status"] != "failed" for r in check_estimator(Columns(), on_skip=None))
+
+
+def fitted(labels, **parts):
+    rows = Rows(Peaks(), np.arange(len(labels), dtype=float)[:, None], np.array(labels), None)
+    return fit(parts, rows, balance=True, seed=0)
+
+
+@pytest.mark.parametrize("own", [{}, {"class_weight": "balanced"}])
+def test_classes_are_balanced_once(own):
+    stump = Part("tree", {"min_samples_split": 99, **own})
+    shares = fitted([0] * 9 + [1], classifiers=stump).classifier.predict_proba([[0]])
+    assert shares[0] == pytest.approx([0.5, 0.5])
+
+
+def test_a_range_is_given_as_a_list():
+    scaler = Part("min_max", {"feature_range": [-1, 1]})
+    (step,) = fitted([0, 0, 1], scaler=scaler, classifiers=Part("tree")).steps
+    assert step.transform([[0], [2]]).tolist() == [[-1], [1]]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Part("smote", {"k_neighbors": 0}),
+        Part("borderline_smote", {"m_neighbors": 0}),
+        Part("relieff", {"n_neighbors": 0}),
+        Part("relieff", {"threshold": 6}),
+    ],
+)
+def test_our_steps_refuse_a_setting_out_of_range(step):
+    with pytest.raises(InputError, match=f"{next(iter(step.settings))} must be"):
+        fitted([0, 0, 0, 1, 1], step=step, classifiers=Part("tree"))

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -193,3 +194,25 @@ def test_a_leading_score_that_is_not_the_chosen_rows_is_explained(done, capsys):
         print_card(done[1].model.card | {"balanced_accuracy": score})
         printed = capsys.readouterr().out
         assert "over 6 recordings" in printed and ("Quote the score at the top" in printed) == said
+
+
+def test_every_verdict_is_listed_with_its_fold(done):
+    with (done[0] / "tables" / "verdicts.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert len({row["file"] for row in rows}) == 8
+    assert sorted(row["repeat"] for row in rows) == [""] * 2 + ["1"] * 6 + ["2"] * 6
+    assert {row["fold"] for row in rows} == {"1", "2", "holdout"}
+    assert all(row["verdict"] == row["truth"] == row["group"][:-1] for row in rows)
+
+
+def test_a_study_whose_model_was_moved_away_is_kept_too(done, motors, recipe, tmp_path):
+    out = shutil.copytree(done[0], tmp_path / "study", ignore=shutil.ignore_patterns("model"))
+    api.study(motors, out, recipe=recipe(), jobs=1)
+    assert "The weighted score" in (out / "earlier" / "1" / "report.html").read_text("utf-8")
+    assert not (out / "tables" / "weighted.csv").exists()
+
+
+def test_an_option_that_never_fits_is_named(motors, recipe):
+    text = "features = 'peaks'\nclassifiers = [{ kind = 'logistic', l1_ratio = 1 }, 'lda']"
+    (note,) = api.train(motors, recipe=recipe(text), jobs=1).card["notes"]
+    assert note.startswith("1 of the 2 trials") and "logistic (l1_ratio 1): Solver lbfgs" in note

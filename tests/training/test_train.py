@@ -339,3 +339,10 @@ def test_evaluate_exits_3_when_nothing_could_be_judged(sideband, trained, tmp_pa
 def test_evaluate_refuses_a_column_with_none_of_the_classes(trained, motors):
     with pytest.raises(InputError, match="--target"):
         api.evaluate(trained, motors, target="load")
+
+
+def test_a_blank_load_and_no_healthy_class_are_named(train, fill, tmp_path):
+    folder = fill(tmp_path, labels="01", columns=lambda label, k: {"load": k or ""})
+    blank, healthy = train(folder).card["notes"]
+    assert "have no load" in blank and open_dataset(folder).entries[0].path.name in blank
+    assert "--healthy" in healthy

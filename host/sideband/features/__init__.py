@@ -1,13 +1,15 @@
 """Feature sets: from a window of samples to the numbers that a classifier reads."""
 
 from dataclasses import asdict, fields
-from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Any
+
+import numpy as np
 
 from sideband.errors import InputError
 from sideband.features.base import FeatureSet, Measurement
 from sideband.features.peaks import Peaks
+from sideband.spelling import hint
 
 __all__ = ["KINDS", "FeatureSet", "Measurement", "Peaks", "from_settings", "to_settings"]
 
@@ -22,23 +24,23 @@ KINDS = {
 }
 
 
-def _unknown(what: str, name: object, known: list[str]) -> InputError:
-    close = get_close_matches(str(name), known, n=1)
-    advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
-    return InputError(f"{name!r} is not {what}: {advice}")
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):  # as a grid made by np.arange holds
+        return value.item()
+    return tuple(value) if isinstance(value, list) else value
 
 
 def from_settings(settings: dict[str, Any]) -> FeatureSet:
     """The feature set of a recipe or a model: its `kind`, and any of that kind's settings."""
-    values = {key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
+    values = {key: _plain(value) for key, value in settings.items()}
     kind = values.pop("kind", None)
     if not isinstance(kind, str) or kind not in KINDS:
-        raise _unknown("a kind of features", kind, list(KINDS))
+        raise InputError(f"{kind!r} is not a kind of features{hint(kind, KINDS)}")
     feature_class = resolve_name(KINDS[kind])
     known = [field.name for field in fields(feature_class)]
     for key in values:
         if key not in known:
-            raise _unknown(f"a setting of the {kind} features", key, known)
+            raise InputError(f"{key!r} is not a setting of the {kind} features{hint(key, known)}")
     return feature_class(**values)
 
 

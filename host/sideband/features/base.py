@@ -47,6 +47,13 @@ class FeatureSet(ABC):
     def fitted_to(self, seconds: float, rate_hz: float, channels: int) -> Self:
         """These settings, cut to a data set's shortest recording and lowest rate."""
 
+    def within(self, seconds: float, rate_hz: float, channels: int) -> Self:
+        """As `fitted_to`, whose whole blocks can outlast a fast recording by a sample."""
+        fitted = self.fitted_to(seconds, rate_hz, channels)
+        if fitted.window_s > seconds + 1e-9:
+            return self.fitted_to(seconds - 0.001, rate_hz, channels)
+        return fitted
+
     @abstractmethod
     def measure(self, recording: Recording, nameplate: Nameplate) -> list[Measurement]:
         """Every whole window of a recording at any rate, as the board would see its current."""

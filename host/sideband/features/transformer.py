@@ -1,5 +1,6 @@
 """Any feature set as a step of a scikit-learn Pipeline."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sideband.errors import InputError
 from sideband.features import FeatureSet, from_settings
-from sideband.features.spectral import MIN_WINDOW_S
+from sideband.features.spectral import MIN_WINDOW_S, check_number
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording
 from sideband.sampling import RATE_HZ
@@ -19,9 +20,9 @@ from sideband.sampling import RATE_HZ
 class FeatureTransformer(TransformerMixin, BaseEstimator):
     """Samples (recordings, channels, length), or (recordings, length), to a row for each recording.
 
-    `features` is a feature set or the name of a kind. Fitting cuts it to the recordings' length and
-    rate; longer recordings are read from their start. Where a feature set gives a row for each
-    phase, the rows are laid side by side. Recordings too short for any window give NaN.
+    `features` is a feature set, its settings, or the name of a kind. Fitting cuts it to the
+    recordings' length and rate; longer ones are read from their start. Where it gives a row for
+    each phase, the rows are laid side by side. Recordings too short for any window give NaN.
 
     >>> samples = np.sin(2 * np.pi * 50 * np.arange(2000) / 1000) * np.ones((4, 3, 1))
     >>> FeatureTransformer("peaks", rate_hz=1000).fit_transform(samples).shape
@@ -30,7 +31,7 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        features: FeatureSet | str = "peaks",
+        features: FeatureSet | dict[str, Any] | str = "peaks",
         rate_hz: float = RATE_HZ,
         nameplate: Nameplate | None = None,
     ) -> None:
@@ -52,12 +53,13 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         _, channels, length = self._samples(X, reset=True).shape
-        features = self.features
-        if isinstance(features, str):
-            features = from_settings({"kind": features})
+        check_number("rate_hz", self.rate_hz, 1, math.inf)
+        features = {"kind": self.features} if isinstance(self.features, str) else self.features
+        if not isinstance(features, FeatureSet):
+            features = from_settings(features)
         if (seconds := length / self.rate_hz) < MIN_WINDOW_S:
             seconds = features.window_s
-        self.features_ = features.fitted_to(seconds, self.rate_hz, channels)
+        self.features_ = features.within(seconds, self.rate_hz, channels)
         silence = np.zeros((channels, round(self.features_.window_s * self.rate_hz)))
         self.rows_ = len(self._rows(silence))
         return self

@@ -13,6 +13,7 @@ from sideband.training.card import contender_scores
 from sideband.training.choosing import Contender
 from sideband.training.engine import Run
 from sideband.training.scores import Judged
+from sideband.training.search import Found
 
 _MOST_CURVES = 14
 _MOST_NUMBERED_CELLS = 20
@@ -30,13 +31,20 @@ def sections(run: Run) -> list[Section]:
 
 
 def verdicts(run: Run) -> Table:
-    """Each recording's verdict, from the outer fold that held it out."""
-    corpus, judged, names = run.corpus, run.chosen.judged, [*run.corpus.classes, UNKNOWN]
-    rows = [
-        [run.origin.files[at], corpus.groups.names[corpus.groups.of[at]], names[truth], names[said]]
-        for at, truth, said in zip(judged.recordings, judged.truth, judged.predicted, strict=True)
+    """Each recording's verdict, from the outer fold of each repeat or from the holdout set."""
+    corpus, names = run.corpus, [*run.corpus.classes, UNKNOWN]
+    places: list[tuple[int | None, int | str, Found | None]] = [
+        (repeat, fold, found)
+        for repeat, folds in enumerate(run.chosen.outer, 1)
+        for fold, found in enumerate(folds, 1)
     ]
-    return Table("verdicts", ["file", "group", "truth", "verdict"], rows)
+    rows = []
+    for repeat, fold, found in [*places, (None, "holdout", run.chosen.holdout)]:
+        if found and (judged := found.judged):
+            for at, said in zip(judged.recordings, judged.predicted, strict=True):
+                group, truth = corpus.groups.names[corpus.groups.of[at]], names[corpus.labels[at]]
+                rows.append([run.origin.files[at], group, truth, names[said], repeat, fold])
+    return Table("verdicts", ["file", "group", "truth", "verdict", "repeat", "fold"], rows)
 
 
 def confusion_plot(
@@ -95,7 +103,7 @@ def _scores(run: Run) -> Section:
             Table("intervals", ["score", "value", "95 % from", "to"], spans),
             Table("classes", header, rows, "Each class against the rest."),
         ],
-        [confusion_plot(judged, classes, "Confusion matrix, in recordings."), _roc(run)],
+        [confusion_plot(judged, classes, "Confusion matrix, in verdicts."), _roc(run)],
     )
 
 

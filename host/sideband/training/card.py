@@ -23,6 +23,11 @@ def validation(run: Run) -> str:
 def _notes(run: Run) -> list[str]:
     """The run's own, and what the leading score does not tell."""
     notes, chosen, chance = list(run.notes), run.chosen, 1 / len(run.corpus.classes)
+    if (repeats := len(run.splits)) > 1:
+        notes.append(
+            f"Each recording is judged in each of {repeats} repeats, and the confusion matrix and "
+            "the number of unknown count every verdict."
+        )
     if aside := chosen.holdout and chosen.holdout.judged:
         low, high = run.scores(aside)["interval"]
         notes.append(

@@ -15,10 +15,10 @@ from sideband.model.verdict import explain
 from sideband.nameplate import Nameplate
 from sideband.recordings import Dataset, Entry
 from sideband.recordings.manifest import column_name
+from sideband.spelling import hint
 from sideband.training import cache
 from sideband.training.extraction import Measured, extract
 from sideband.training.groups import COLUMNS, RECORDING, Groups, choose_groups
-from sideband.training.recipe import hint
 from sideband.training.space import Candidate, Part
 from sideband.training.table import Table
 
@@ -120,6 +120,12 @@ def load_corpus(
     measured, labels = [measured[at] for at in kept], labels[kept]
     columns = {name: [values[at] for at in kept] for name, values in columns.items()}
     groups = choose_groups(columns, labels, classes.tolist(), group_by)
+    name = groups.column
+    if blank := [file for file, value in zip(files, columns[name], strict=True) if not value]:
+        notes.append(
+            f"These have no {name}, so they are held out together, though they may share one with "
+            f"recordings that are learned from: {_listed(blank)}. Fill it in."
+        )
     tables = _tables(found, kept, measured, files, labels, classes.tolist(), notes)
 
     motors = columns.get("motor", [""])

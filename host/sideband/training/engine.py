@@ -14,12 +14,13 @@ from sideband.errors import InputError
 from sideband.model import Model
 from sideband.model.model import HEALTHY_NAMES
 from sideband.recordings import Dataset
+from sideband.spelling import hint
 from sideband.training import cache, fitting, groups, scores
 from sideband.training.choosing import Contender, choose
 from sideband.training.corpus import Corpus, Origin, load_corpus
 from sideband.training.fitting import Fitted
 from sideband.training.groups import Split
-from sideband.training.recipe import Recipe, hint
+from sideband.training.recipe import Recipe
 from sideband.training.scores import Judged
 from sideband.training.search import Found, search
 from sideband.training.sensors import suited_to
@@ -106,6 +107,11 @@ def run(
     healthy = _healthy(corpus.classes, healthy)
     corpus = replace(corpus, healthy=corpus.classes.index(healthy) if healthy else None)
     validation, notes = recipe.validation, list(origin.notes)
+    if healthy is None:
+        notes.append(
+            "No class is known to be the healthy one, so no false alarms are counted and the board "
+            "raises no alarm: name it with --healthy."
+        )
     aside = None
     if validation.holdout:
         aside = groups.holdout(corpus.groups, corpus.labels, validation.holdout, seed)
@@ -132,6 +138,7 @@ def run(
         contenders.append(Contender(name, space, outer, final, holdout))
 
     contenders = _without_failures(recipe, contenders, notes)
+    notes += _failed_trials(corpus, contenders)
     chosen = choose(contenders, recipe.compare, notes)
     return Run(recipe, corpus, origin, seed, healthy, splits, contenders, chosen, notes)
 
@@ -180,3 +187,14 @@ def _without_failures(
     for cause, names in failed.items():
         notes.append(f"{'; '.join(names)} {'have' if names[1:] else 'has'} no score: {cause}.")
     return working
+
+
+def _failed_trials(corpus: Corpus, contenders: list[Contender]) -> list[str]:
+    """Or an option that never works would seem to have lost."""
+    trials = [trial for each in contenders for trial in each.final.trials]
+    if not (failed := [trial for trial in trials if trial.failure]):
+        return []
+    return [
+        f"{len(failed):,} of the {len(trials):,} trials on all recordings could not be fitted. The "
+        f"first is {corpus.describe(failed[0].candidate)}: {failed[0].failure.rstrip('.')}."
+    ]

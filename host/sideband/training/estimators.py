@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sideband.errors import InputError
+from sideband.spelling import hint
 
 _KERNELS: dict[str, dict[str, Any]] = {
     "gaussian": {"kernel": "rbf"},
@@ -18,6 +19,11 @@ _KERNELS: dict[str, dict[str, Any]] = {
     "quadratic": {"kernel": "poly", "degree": 2, "coef0": 1},
     "cubic": {"kernel": "poly", "degree": 3, "coef0": 1},
 }
+
+
+def check_count(name: str, value: object) -> None:
+    if not isinstance(value, int | np.integer) or value < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}")
 
 
 def nothing() -> None:
@@ -29,7 +35,7 @@ def scaled_svm(
 ) -> SVC:
     """An SVM by its box constraint, and the scale that divides the features in its kernel."""
     if kernel not in _KERNELS:
-        raise InputError(f"the kernel {kernel!r} is not one of {', '.join(_KERNELS)}")
+        raise InputError(f"the kernel {kernel!r} is not known{hint(kernel, _KERNELS)}")
     # Dividing the features of a linear SVM is the same as dividing its box by the square.
     box = box / scale**2 if kernel == "linear" else box
     return SVC(C=box, gamma=scale**-2, max_iter=max_iter, **_KERNELS[kernel])

@@ -97,11 +97,7 @@ def _stored(
 
 def _fitted(features: FeatureSet, shape: Shape) -> FeatureSet | str:
     try:
-        fitted = features.fitted_to(*shape)
-        # Rounded to whole blocks, a window can outlast a fast recording by a sample.
-        if fitted.window_s > shape.seconds + 1e-9:
-            return features.fitted_to(*shape._replace(seconds=shape.seconds - 0.001))
-        return fitted
+        return features.within(*shape)
     except InputError as error:
         return str(error)
 

@@ -18,10 +18,10 @@ from threadpoolctl import ThreadpoolController
 from sideband.errors import InputError
 from sideband.features import FeatureSet
 from sideband.model import MAX_MODEL_FLASH_BYTES, UNKNOWN, Envelope, verdict
+from sideband.spelling import hint
 from sideband.training import registry
 from sideband.training.corpus import Corpus
 from sideband.training.estimators import Columns
-from sideband.training.recipe import hint
 from sideband.training.scores import Judged, class_weights
 from sideband.training.space import CLASSIFIERS, FEATURES, Candidate, Part
 from sideband.training.table import Table
@@ -149,6 +149,7 @@ def fit(candidate: Candidate, learned: Rows, balance: bool, seed: int) -> Fitted
         if 4 * sum((inputs + 1) * outputs for inputs, outputs in layers) > MAX_MODEL_FLASH_BYTES:
             raise Unsuitable("the network does not fit the chip")
     weights = {}
+    balance = balance and not getattr(classifier, "class_weight", None)  # or they would multiply
     if balance and getattr(classifier, "priors", ()) is None:
         classifier.priors = np.full(count, 1 / count)
     elif balance and has_fit_parameter(classifier, "sample_weight"):

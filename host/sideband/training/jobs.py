@@ -13,7 +13,7 @@ from sideband.model import Model, check_replaceable, load_model
 from sideband.recordings import Dataset, open_dataset
 from sideband.training import cache, engine
 from sideband.training.card import card
-from sideband.training.recipe import FOLDER, Recipe, load_recipe, shipped
+from sideband.training.recipe import Recipe, load_recipe, shipped, text_of
 from sideband.training.workers import Workers
 
 DEFAULT_RECIPE = "default"
@@ -132,9 +132,7 @@ def _command(
 ) -> str:
     """The command that makes this model again, from the folder that holds the data set."""
     recipe = run.recipe
-    ours = recipe.name in shipped() and recipe.text == (FOLDER / f"{recipe.name}.toml").read_text(
-        "utf-8"
-    )
+    ours = recipe.name in shipped() and recipe.text == text_of(recipe.name)
     options = {
         "out": _name(out or MODEL),
         "recipe": recipe.name if ours else f"{recipe.name}.toml",
@@ -154,14 +152,14 @@ def _command(
 
 def _keep_earlier(out: Path, model_folder: Path, model: Model) -> bool:
     """Copy what `out` holds into the next `earlier/N`, unless this run only repeats it."""
-    if not model_folder.is_dir() or not any(model_folder.iterdir()):
+    if not (out / REPORT).exists() and not any(model_folder.glob("*")):
         return False
     try:
         earlier = load_model(model_folder)
         if earlier.digest == model.digest and earlier.card == model.card:
             return False
     except InputError:
-        pass  # a damaged model is kept too
+        pass  # a damaged model is kept too, as is the report of one that was moved away
     place = next(p for n in itertools.count(1) if not (p := out / EARLIER / str(n)).exists())
     place.mkdir(parents=True)
     for path in out.iterdir():

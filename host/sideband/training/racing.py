@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sklearn.utils._param_validation import InvalidParameterError
 
 from sideband.errors import InputError
 from sideband.model import Envelope
@@ -29,26 +28,35 @@ _ROUNDING = 1e-9
 class Trial:
     """A trial that is not `whole` was dropped when it fell behind: its loss is a guess.
 
-    A whole one has the balanced `accuracies` of its folds.
+    A whole one has the balanced `accuracies` of its folds. `failure` is an estimator's refusal.
     """
 
     candidate: Candidate
     loss: float
     whole: bool
     accuracies: list[float] = field(default_factory=list)
+    failure: str = ""
 
 
 @contextlib.contextmanager
-def counting(failures: Counter[str]) -> Iterator[None]:
-    """Count a candidate that cannot be fitted, by its cause. A mistake in the recipe is raised."""
+def counting(failures: Counter[str]) -> Iterator[list[str]]:
+    """Count a candidate that cannot be fitted, by its cause. A mistake in the recipe is raised.
+
+    The list gains the cause too, unless the candidate was only `Unsuitable`.
+    """
+    surprises: list[str] = []
     try:
-        yield
+        yield surprises
     except InputError:
         raise
-    except InvalidParameterError as error:
-        raise InputError(f"the recipe has a setting that cannot be used. {error}") from None
     except Exception as error:  # estimators refuse data with exceptions of many kinds
-        failures[str(error).strip().partition("\n")[0] or type(error).__name__] += 1
+        # scikit-learn's error for a setting has no public name, but it alone is both of these.
+        if isinstance(error, ValueError) and isinstance(error, TypeError):
+            raise InputError(f"the recipe has a setting that cannot be used. {error}") from None
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        failures[cause] += 1
+        if not isinstance(error, fitting.Unsuitable):
+            surprises.append(cause)
 
 
 class Race:
@@ -109,7 +117,7 @@ class Race:
         # its most typical, since the worst would favour candidates that only hedge.
         by_errors = self.search.score == "balanced_accuracy"
         order = np.argsort(-leader if by_errors else abs(leader - leader.mean()), kind="stable")
-        with counting(self.failures):
+        with counting(self.failures) as causes:
             for done, fold in enumerate(order, 1):
                 losses[fold], accuracies[fold] = self._scores(candidate, fold)
                 to_beat = leader[order[:done]].sum() if self._leader else math.inf
@@ -120,7 +128,7 @@ class Race:
             if trial.loss < self._limit:
                 self._leader, self._leader_losses = trial, losses
             return trial
-        return Trial(candidate, math.inf, False)
+        return Trial(candidate, math.inf, False, failure="".join(causes))
 
     def _scores(self, candidate: Candidate, fold: int) -> tuple[float, float]:
         """The fold's share of the loss, and its balanced accuracy."""

@@ -6,7 +6,7 @@ import math
 import re
 import tomllib
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from sideband import features
 from sideband.errors import InputError
 from sideband.recordings.decoding import decode
+from sideband.spelling import hint
 from sideband.training import registry
 from sideband.training.space import CLASSIFIERS, FEATURES, Choice, Dimension, Option, Range, Space
 
@@ -23,7 +24,10 @@ MAX_BYTES = 100_000
 MAX_TRIALS = 10_000
 MAX_CONTENDERS = 500
 MAX_LENGTH = 100
-_MOST_LISTED = 30
+_KEYS = [
+    *("version", "description", "compare", "sections"),
+    *(FEATURES, "steps", CLASSIFIERS, "search", "validation"),
+]
 # With the words that only a recipe knows: see sensors.py.
 _FEATURE_WORDS = {"signal": ["auto", "current", "vibration"], "sensor": ["every", "sum", "each"]}
 
@@ -115,20 +119,17 @@ def load_recipe(recipe: str | Path | Recipe) -> Recipe:
         raise InputError(f"{path}: {error}") from None
 
 
-def hint(word: object, known: Collection[str]) -> str:
-    """The end of a message about a word that is not known."""
-    plain = unicodedata.normalize("NFKC", str(word)).lower()
-    spelling = {each.lower(): each for each in known}
-    if close := difflib.get_close_matches(plain, spelling, n=1):
-        return f": did you mean {spelling[close[0]]!r}?"
-    listed = ", ".join(list(known)[:_MOST_LISTED]) + " ..." * (len(known) > _MOST_LISTED)
-    return f": use one of {listed}" if known else ": it takes none"
-
-
 def _known(word: Any, known: Collection[str], what: str) -> str:
     if not isinstance(word, str) or word not in known:
         raise InputError(f"{word!r} is not {what}{hint(word, known)}")
     return word
+
+
+def _key(key: str, known: Collection[str], what: str) -> str:
+    """In TOML, a line that is added at the end belongs to the last table."""
+    if key in _KEYS:
+        raise InputError(f"{key} is not {what}: move it above the first [table]")
+    return _known(key, known, what)
 
 
 def _typed(value: Any, kind: type, where: str) -> Any:
@@ -141,15 +142,13 @@ def _typed(value: Any, kind: type, where: str) -> Any:
 
 def _parse(name: str, text: str) -> Recipe:
     content = tomllib.loads(text)
-    keys = ["version", "description", "compare", "sections", FEATURES, "steps", CLASSIFIERS]
     for key in content:
-        _known(key, [*keys, "search", "validation"], "a key of a recipe")
+        _known(key, _KEYS, "a key of a recipe")
     if content.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"this Sideband reads recipes of version {FORMAT_VERSION}: upgrade it")
     slots = {FEATURES: _options(content.get(FEATURES), FEATURES, features.KINDS)}
     for slot, options in _typed(content.get("steps", {}), dict, "[steps]").items():
-        if slot in (*keys, "search", "validation"):
-            raise InputError(f"{slot} is not a step: move it above the first [table]")
+        _key(slot, [slot], "a step")
         slots[slot] = _options(options, f"steps.{slot}", registry.STEPS)
     slots[CLASSIFIERS] = _options(content.get(CLASSIFIERS), CLASSIFIERS, registry.CLASSIFIERS)
     search = _table(Search, content.get("search", {}), "[search]")
@@ -167,16 +166,19 @@ def _parse(name: str, text: str) -> Recipe:
     )
 
 
+def _listed(given: Any, where: str) -> list[Any]:
+    return [given] if isinstance(given, str) else _typed(given, list, where)
+
+
 def _words(content: Mapping[str, Any], key: str, known: Collection[str]) -> list[str]:
-    given = content.get(key, [])
-    words = [given] if isinstance(given, str) else _typed(given, list, key)
+    words = _listed(content.get(key, []), key)
     return list(dict.fromkeys(_known(word, known, f"known to `{key}`") for word in words))
 
 
 def _table(kind: type[T], table: Any, where: str) -> T:
     fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     for key, value in _typed(table, dict, where).items():
-        field = fields[_known(key, fields, f"a key of {where}")]
+        field = fields[_key(key, fields, f"a key of {where}")]
         _typed(value, type(field.default), f"{key} in {where}")
         if words := field.metadata.get("words"):
             _known(value, words, f"a {key} of {where}")
@@ -199,19 +201,30 @@ def _option(given: Any, where: str, kinds: Mapping[str, str]) -> Option:
     kind = _known(table.pop("kind"), kinds, f"a kind of {where}")
     name = _typed(table.pop("name", kind), str, f"name in {where}")
     rival = _typed(table.pop("rival", False), bool, f"rival in {where}")
-    without = _typed(table.pop("without", []), list, f"without in {where}")
-    known = registry.settings_of(kinds[kind]) + ["columns"] * (where == FEATURES)
+    without = _listed(table.pop("without", []), f"without in {where}")
+    types = registry.settings_of(kinds[kind])
+    known = [*types, *["columns"] * (where == FEATURES)]
     for key, value in table.items():
-        _known(key, [*known, "name", "rival", "without"], f"a setting of {kind}")
+        _key(key, [*known, "name", "rival", "without"], f"a setting of {kind}")
         if isinstance(value, dict):
             table[key] = _dimension(value, f"{key} of {kind}")
         else:
             _plain(value, f"{key} of {kind}")
+        if types.get(key) in (int, float):
+            for each in _examples(table[key]):
+                _typed(each, types[key], f"{key} of {kind}")
         if where == FEATURES and key in _FEATURE_WORDS and isinstance(value, str):
             _known(value, _FEATURE_WORDS[key], f"a {key} of {kind}")
         if where == FEATURES and isinstance(table[key], Range):
             raise InputError(f"{key} of {kind} is a range, and features take only a choice")
     return Option(kind, name, table, rival, without)
+
+
+def _examples(setting: Any) -> Sequence[Any]:
+    """Values of every type that a search can give this setting."""
+    if isinstance(setting, Range):
+        return [setting.start if setting.whole else float(setting.start)]
+    return setting.values if isinstance(setting, Choice) else [setting]
 
 
 def _plain(value: Any, where: str) -> None:

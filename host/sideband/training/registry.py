@@ -86,8 +86,9 @@ def missing_extra(error: ModuleNotFoundError) -> InputError:
 
 
 @cache
-def settings_of(target: str) -> list[str]:
-    return list(inspect.signature(resolve(target)).parameters)
+def settings_of(target: str) -> dict[str, Any]:
+    """Each with its annotation. A library's classes have none, and check for themselves."""
+    return {p.name: p.annotation for p in inspect.signature(resolve(target)).parameters.values()}
 
 
 def build(part: Part, seed: int, healthy: Any = None) -> Any:
@@ -95,4 +96,6 @@ def build(part: Part, seed: int, healthy: Any = None) -> Any:
     target = CLASSIFIERS.get(part.kind) or STEPS[part.kind]
     offered = {"random_state": seed, "healthy": healthy}
     taken = {name: value for name, value in offered.items() if name in settings_of(target)}
-    return resolve(target)(**taken | part.settings)
+    # TOML has no tuples, and scikit-learn takes no list for a range.
+    given = {key: tuple(v) if isinstance(v, list) else v for key, v in part.settings.items()}
+    return resolve(target)(**taken | given)

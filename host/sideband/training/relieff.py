@@ -1,16 +1,17 @@
 """ReliefF (Kononenko, 1994): keep the features that tell near neighbours' classes apart."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, gen_batches
-from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sideband.features.spectral import check_number
+from sideband.training.estimators import check_count
 
 # Distances and differences are held this many at a time, so memory grows only with the input.
 _BATCH_VALUES = 1 << 18
@@ -28,17 +29,13 @@ class ReliefF(SelectorMixin, BaseEstimator):
     [True, False]
     """
 
-    _parameter_constraints: ClassVar = {
-        "threshold": [Interval(Real, -1, 1, closed="both")],
-        "n_neighbors": [Interval(Integral, 1, None, closed="left")],
-    }
-
     def __init__(self, threshold: float = 0.06, n_neighbors: int = 10) -> None:
         self.threshold = threshold
         self.n_neighbors = n_neighbors
 
     def fit(self, X: Any, y: Any) -> Self:
-        self._validate_params()
+        check_number("threshold", self.threshold, -1, 1)
+        check_count("n_neighbors", self.n_neighbors)
         X, y = validate_data(self, X, y, dtype=float, order="C")
         check_classification_targets(y)
         spans = np.ptp(X, axis=0)

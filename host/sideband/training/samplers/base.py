@@ -1,7 +1,6 @@
 """Plain SMOTE, and what its variants share."""
 
-from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from imblearn import over_sampling
@@ -10,9 +9,8 @@ from numpy.random import RandomState
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 
-COUNT = Interval(Integral, 1, None, closed="left")
+from sideband.training.estimators import check_count
 
 
 class SMOTE(BaseOverSampler):
@@ -22,10 +20,6 @@ class SMOTE(BaseOverSampler):
     one row is copied. A variant overrides `_new_rows`.
     """
 
-    _parameter_constraints: ClassVar = BaseOverSampler._parameter_constraints | {
-        "k_neighbors": [COUNT]
-    }
-
     def __init__(
         self, *, sampling_strategy: Any = "auto", random_state: Any = None, k_neighbors: int = 5
     ) -> None:
@@ -34,6 +28,7 @@ class SMOTE(BaseOverSampler):
         self.k_neighbors = k_neighbors
 
     def _fit_resample(self, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        check_count("k_neighbors", self.k_neighbors)
         rng = check_random_state(self.random_state)
         rows = np.asarray(X.toarray() if sparse.issparse(X) else X, float)
         parts, labels = [rows], [y]

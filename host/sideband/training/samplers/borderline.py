@@ -1,12 +1,13 @@
 """Borderline-SMOTE: Han, Wang and Mao, 2005."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from imblearn import over_sampling
 from numpy.random import RandomState
 
-from sideband.training.samplers.base import COUNT, SMOTE
+from sideband.training.estimators import check_count
+from sideband.training.samplers.base import SMOTE
 
 
 class BorderlineSMOTE(SMOTE):
@@ -14,8 +15,6 @@ class BorderlineSMOTE(SMOTE):
 
     This is imbalanced-learn's, for a class of any size.
     """
-
-    _parameter_constraints: ClassVar = SMOTE._parameter_constraints | {"m_neighbors": [COUNT]}
 
     def __init__(
         self,
@@ -31,6 +30,7 @@ class BorderlineSMOTE(SMOTE):
         self.m_neighbors = m_neighbors
 
     def _new_rows(self, rows: np.ndarray, inside: np.ndarray, count: int, rng: RandomState) -> Any:
+        check_count("m_neighbors", self.m_neighbors)
         settings = {"random_state": rng, "m_neighbors": min(self.m_neighbors, len(rows) - 1)}
         new = self._by_library(over_sampling.BorderlineSMOTE, rows, inside, count, **settings)
         return new if len(new) else None
