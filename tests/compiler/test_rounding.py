@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Quadratic
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.gaussian_process import GaussianProcessClassifier
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -111,24 +111,70 @@ def test_classes_that_are_all_unlikely_keep_their_shares(rig, check, plain, prog
     rig.assert_agrees(answer, linear, single(x[:8]))
 
 
-def test_a_network_that_does_not_know_its_inputs_takes_double_until_it_is_shown_them(
+def test_a_network_that_does_not_know_its_inputs_is_guarded_until_it_is_shown_them(
     rig, check, plain
 ):
     x, y = single(plain[0] * 3000), plain[1]
     network = rig.fit(MLPClassifier((16,), solver="lbfgs", random_state=1), x[:300], y[:300])
     assert "give calibration rows" in compile_model(network).form
     check(network, x)
-    assert "double" in compile_model(network, calibration=x).form
-    assert "in float32" in compile_model(network, calibration=x / 3000).form
-    assert "in float32" in compile_model(rig.fit(rig.scaled(network), x[:50], y[:50])).form
+    assert "exact in double" in compile_model(network, calibration=x).form
+    assert "double" not in compile_model(network, calibration=x / 3000).form
+    assert "double" not in compile_model(rig.fit(rig.scaled(network), x[:50], y[:50])).form
 
 
-def test_calibration_rows_show_a_linear_model_that_its_terms_cancel(rig, plain):
+@pytest.fixture
+def cancelling(plain):
+    """Three features share a part near 4e5, which says nothing of the class."""
     x, y = plain
     x[:, :3] += 1e5 * (4 + x[:, 7:])
-    x = single(x[:, :7])
-    linear = rig.fit(LogisticRegression(solver="newton-cholesky"), x[:400], y[:400])
-    rig.assert_agrees(*rig.on_host([compile_model(linear, calibration=x[:400])], [x]), linear, x)
+    return single(x[:, :7]), y
+
+
+def newton():
+    return LogisticRegression(solver="newton-cholesky")
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [newton()],
+        [RidgeClassifier()],
+        [PCA(), newton()],
+        [StandardScaler(with_std=False), newton()],
+        [CalibratedClassifierCV(RidgeClassifier(), cv=2)],
+    ],
+)
+def test_a_linear_model_needs_no_rows_to_survive_terms_that_cancel(rig, check, cancelling, steps):
+    x, y = cancelling
+    check(rig.fit(make_pipeline(*steps), x[:400], y[:400]), x)
+
+
+def test_a_guarded_model_agrees_on_the_chip_and_in_micropython(rig, cancelling, program):
+    x, y = cancelling[0][:400], cancelling[1][:400] > 0
+    linear = rig.fit(newton(), x, y)
+    models = [compile_model(linear, "guarded"), compile_model(linear, "shown", calibration=x)]
+    in_micropython = rig.in_micropython(program("micropython"), models[0], x)
+    for answer in (*rig.on_chip(models, [x, x]), in_micropython):
+        rig.assert_agrees(answer, linear, x)
+    ((labels, p),) = rig.on_host(models[:1], [[[np.nan] * 7, [np.inf] * 7]])
+    assert (labels == -1).all() and not p.any()
+
+
+def without_double(rig, estimator, x):
+    """The answers where a double has 32 bits: no label for a row that a guard hands on."""
+    flags = ["-U__SIZEOF_DOUBLE__", "-D__SIZEOF_DOUBLE__=4", "-Wno-builtin-macro-redefined"]
+    return rig.on_host([compile_model(estimator)], [x], flags)[0]
+
+
+def test_a_guard_keeps_ordinary_rows_in_float32_and_no_others(rig, cancelling):
+    x, y = load_digits(return_X_y=True)
+    for linear in (LogisticRegression(), SGDClassifier()):
+        rig.fit(linear, x[:300], y[:300])
+        rig.assert_agrees(without_double(rig, linear, x[300:900]), linear, x[300:900])
+    x, y = cancelling
+    labels, p = without_double(rig, rig.fit(newton(), x[:400], y[:400]), x[:400])
+    assert (labels == -1).all() and not p.any()
 
 
 @pytest.mark.parametrize(
@@ -163,27 +209,46 @@ def test_a_computed_value_that_lies_on_a_threshold_goes_left(check, plain):
     check(make_pipeline(PolynomialFeatures(), StandardScaler(), boosting).fit(x, y), x)
 
 
-def test_of_equally_far_neighbours_the_earlier_counts(rig, plain):
-    x, y = np.round(plain[0][:900, :3]), plain[1][:900]
-    known, rows = x[:300], x[300:]
-    nearest = [KNeighborsClassifier(algorithm=a).fit(known, y[:300]) for a in ("kd_tree", "brute")]
-    first, second = (each.predict_proba(rows) for each in nearest)
-    assert (first != second).any()  # scikit-learn has no one answer to follow
-    distances = np.square(rows[:, None] - known).sum(axis=2)
-    expected = np.eye(3)[y[distances.argsort(axis=1, kind="stable")[:, :5]]].mean(axis=1)
-    untied = np.diff(np.sort(distances)[:, 4:6]).ravel() > 0
-    np.testing.assert_allclose(expected[untied], first[untied])
-    for target in (rig.in_numpy, rig.on_host):
-        ((_, p),) = target([compile_model(nearest[0])], [rows])
-        np.testing.assert_allclose(p, expected, atol=1e-6)
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [KNeighborsClassifier()],
+        [KNeighborsClassifier(4, weights="distance", p=1)],
+        [KNeighborsClassifier(algorithm="brute")],
+        [StandardScaler(), KNeighborsClassifier()],
+    ],
+)
+def test_of_equally_far_neighbours_the_same_ones_count(rig, check, plain, program, steps):
+    x, y = np.round(plain[0][:700, :3] * 2), plain[1][:700]
+    # Past 256 vectors, a brute search shares them among threads.
+    nearest = make_pipeline(*steps).fit(x[:250], y[:250])
+    distances = nearest[-1].kneighbors(n_neighbors=6)[0]
+    assert np.isclose(distances[:, 4], distances[:, 5]).mean() > 0.3
+    check(nearest, x[250:])
+    model = compile_model(nearest)
+    assert ("double" in model.form) == (len(steps) > 1)
+    answer = rig.in_micropython(program("micropython"), model, x[250:290])
+    rig.assert_agrees(answer, nearest, x[250:290])
 
 
-def test_a_linear_svm_on_more_features_than_rows_stays_in_float32():
-    rng = np.random.default_rng(0)
-    labels = np.arange(80) % 4
-    rows = rng.normal(size=(80, 6)) @ rng.normal(size=(6, 180)) + rng.normal(size=(80, 180))
-    rows = (rows + rng.normal(size=(4, 180))[labels] * 3).astype(np.float32)
-    model = make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(rows, labels)
-    compiled = compile_model(model)
-    assert "float32," in compiled.form
-    assert (compiled.graph.predict(rows) == model.predict(rows)).all()
+@pytest.fixture
+def wide():
+    """Four classes that lie well apart, on 180 features that mostly follow from six."""
+    rng, y = np.random.default_rng(0), np.arange(400) % 4
+    x = rng.normal(size=(400, 6)) @ rng.normal(size=(6, 180)) + rng.normal(size=(400, 180)) / 10
+    return single(x + rng.normal(size=(4, 180))[y] * 3), y
+
+
+@pytest.mark.parametrize("steps", [[SVC(kernel="linear")], [PCA(20), LogisticRegression()]])
+def test_weights_of_next_to_nothing_do_not_cost_double(rig, wide, steps):
+    x, y = wide
+    assert "double" not in compile_model(rig.fit(rig.scaled(*steps), x[:80], y[:80])).form
+
+
+def test_classes_that_lie_far_apart_take_double_only_between_them(rig, check, wide):
+    x, y = wide
+    lda = rig.scaled(LinearDiscriminantAnalysis()).fit(x[:80], y[:80])
+    rig.assert_agrees(without_double(rig, lda, x), lda, x)
+    first, second = lda.decision_function(x[:2]) @ [1, -1, 0, 0]
+    shares = (first + np.linspace(-3, 3, 200)[:, None]) / (first - second)
+    assert set(check(lda, x[0] + shares * (x[1] - x[0]))) == {0, 1}

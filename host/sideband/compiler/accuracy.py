@@ -9,8 +9,10 @@ import numpy as np
 
 from sideband.compiler.examples import examples
 from sideband.compiler.graph import Graph
+from sideband.compiler.guards import guarded, is_linear
 from sideband.compiler.layers import (
     Activation,
+    BoxedNeighbours,
     Branches,
     Chain,
     Coupling,
@@ -33,14 +35,17 @@ from sideband.compiler.rewrite import rewritten
 # A quarter of the 1e-4 that is promised: the worst row of millions is worse than that of hundreds.
 _TOLERANCE = 2.5e-5
 _UNSIZED = "the size of its inputs is unknown: give calibration rows"
+_COARSE = "float32 proved too coarse"
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A graph as it will be computed. If that takes double precision, `why_wide` says why."""
+    """A graph as it will be computed. If that takes double precision, `why_wide` says why.
+    If only some rows take it, `narrow` is the graph in float32, with guards that tell which."""
 
     graph: Graph
     why_wide: str = ""
+    narrow: Graph | None = None
 
     @property
     def wide(self) -> bool:
@@ -54,13 +59,18 @@ def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
     for holds, cause in _BEYOND_TRIAL:
         if holds(graph):
             return Plan(graph, cause)
+    unsized = graph.unsized and rows is None
     with np.errstate(all="ignore"):
         trial = _trial(replace(graph, categories=()), rows)
         for dot_kernels in (True, False):
             candidate = graph.mapped(partial(rewritten, dot_kernels=dot_kernels))
-            if _error(candidate, trial) <= _TOLERANCE:
-                return Plan(candidate, _UNSIZED if graph.unsized and rows is None else "")
-    return Plan(candidate, "float32 proved too coarse")
+            passed = _error(candidate, trial) <= _TOLERANCE
+            if passed and not unsized:
+                return Plan(candidate)
+            if passed or is_linear(candidate):
+                narrow = guarded(candidate, partial(_gain, candidate, trial))
+                return Plan(candidate, _UNSIZED if passed else _COARSE, narrow)
+    return Plan(candidate, _COARSE)
 
 
 def is_noise(graph: Graph) -> bool:
@@ -87,7 +97,7 @@ def is_noise(graph: Graph) -> bool:
 
 def _trial(graph: Graph, given: np.ndarray | None) -> np.ndarray:
     rng = np.random.default_rng(0)
-    found = examples(graph.shared, graph.n_features, rng)
+    found = examples(graph.shared, graph.n_features, rng, sized=not graph.unsized)
     rows = np.vstack([np.empty((0, graph.n_features)), *found, *([] if given is None else [given])])
     rows = rows.astype(np.float32)
     if any(isinstance(layer, Recode) for layer in walk(graph.shared)):
@@ -163,6 +173,20 @@ def _crowded(graph: Graph) -> bool:
     return False
 
 
+def _ties_by_last_bits(graph: Graph) -> bool:
+    """Readings in steps of 0.1, or whole numbers behind a scaler, are often equally far but for
+    rounding. A k-d tree rounds as plain C does in double; a brute search leaves that to BLAS."""
+    for layer in walk(graph.shared):
+        if isinstance(layer, BoxedNeighbours) and (layer.vectors * 256 % 1).any():
+            distinct = replace(layer, vectors=np.unique(layer.vectors, axis=0))
+            gaps = distinct.distances(distinct.vectors[:: len(distinct.vectors) // 400 + 1])
+            nearest = np.sort(gaps, axis=1)[:, 1 : layer.count + 6]
+            # By chance, about one row in a thousand has such a tie.
+            if (np.diff(nearest) < 3e-6 * nearest[:, 1:]).any(axis=1).sum() > 3:
+                return True
+    return False
+
+
 # What a trial would miss, since few rows meet it.
 _BEYOND_TRIAL: tuple[tuple[Callable[[Graph], bool], str], ...] = (
     (lambda graph: _computes_for_trees(graph.shared), "its trees split on computed values"),
@@ -170,16 +194,32 @@ _BEYOND_TRIAL: tuple[tuple[Callable[[Graph], bool], str], ...] = (
     (_has_needles, "a feature stood still in several classes"),
     (_fades, "its kernel fades beyond float32"),
     (_crowded, "its neighbours lie too close for float32"),
+    (_ties_by_last_bits, "its neighbours tie within float32's rounding"),
 )
 
 
 def _error(graph: Graph, rows: np.ndarray) -> float:
+    return _change(graph, rows, lambda chain: run(single(chain), rows))
+
+
+def _gain(graph: Graph, rows: np.ndarray, layer: Dense) -> float:
+    """The change of the answer, as a multiple of a small change in this layer's sums."""
+    nudge = np.random.default_rng(0).choice([-1e-7, 1e-7], (len(rows), len(layer.bias)))
+    moved = replace(layer, bias=layer.bias + nudge)  # a bias for each row
+
+    def nudged(chain: Chain) -> Chain:
+        return tuple(moved if other is layer else other.mapped(nudged) for other in chain)
+
+    return _change(graph, rows, lambda chain: run(nudged(chain), rows.astype(float))) / 1e-7
+
+
+def _change(graph: Graph, rows: np.ndarray, outputs: Callable[[Chain], np.ndarray]) -> float:
     """Of probabilities; without them, of scores as a share of their usual size."""
     if not len(rows):
         return 0.0
     chain = _smooth(graph.shared + (graph.label if graph.proba is None else graph.proba))
     exact = run(chain, rows.astype(float))
-    error = np.abs(run(single(chain), rows) - exact).max()
+    error = np.abs(outputs(chain) - exact).max()
     ends_early = any(isinstance(layer, Neighbours) for layer in walk(graph.shared))
     return error if graph.has_proba and not ends_early else error / np.abs(exact).mean()
 

@@ -69,6 +69,8 @@ class Compiled:
         if self.graph.precision != "exact":
             return f"lossy {self.graph.precision}"
         wide = f"double precision ({self.plan.why_wide})"
+        if self.plan.narrow:
+            return f"exact in float32, but for the rows that need {wide}"
         return f"exact in {wide if self.plan.wide else 'float32'}"
 
     @cached_property
@@ -104,9 +106,14 @@ class Compiled:
         return self if name == self.name else replace(self, name=_identifier(name))
 
     def layouts(self) -> list["Compiled"]:
-        """The same arithmetic in each layout, from the fastest to the smallest."""
+        """Each layout, from the fastest to the smallest, which holds the model only once."""
+        once = replace(self.plan, narrow=None)
         return [
-            replace(self, layout=replace(layout, copy_bytes=self.layout.copy_bytes))
+            replace(
+                self,
+                plan=self.plan if layout.unrolled else once,
+                layout=replace(layout, copy_bytes=self.layout.copy_bytes),
+            )
             for layout in _layouts(self.graph)
         ]
 

@@ -21,24 +21,37 @@ from sideband.compiler.layers.base import walk, width
 _TRACEABLE = Select | Recode | Scale | Clip | UnitLength | Products | Dense | Branches
 
 
-def examples(chain: Chain, inputs: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Input rows, from each layer that knows its own and that can be traced back."""
+def examples(
+    chain: Chain, inputs: int, rng: np.random.Generator, sized: bool = False
+) -> list[np.ndarray]:
+    """Input rows, from each layer that knows its own and that can be traced back.
+
+    A dense layer only guesses, and a weight of next to nothing makes it guess a huge input. In a
+    `sized` chain, its rows are held within those of the other layers.
+    """
     found: list[np.ndarray] = []
+    guessed: list[np.ndarray] = []
     for at, layer in enumerate(chain):
         if isinstance(layer, Branches):
-            own = _of_branches(layer, width(chain[:at], inputs), rng)
+            own = _of_branches(layer, width(chain[:at], inputs), rng, sized)
         else:
             own = [rows for rows in [layer.examples(rng)] if rows is not None]
-        found += [_traced(chain[:at], rows, inputs) for rows in own]
+        own = [_traced(chain[:at], rows, inputs) for rows in own]
+        (guessed if isinstance(layer, Dense) else found).extend(own)
         if not all(isinstance(inner, _TRACEABLE) for inner in walk((layer,))):
             break
-    return found
+    if sized and found:
+        known = np.vstack(found)
+        guessed = [rows.clip(known.min(axis=0), known.max(axis=0)) for rows in guessed]
+    return found + guessed
 
 
-def _of_branches(layer: Branches, inputs: int, rng: np.random.Generator) -> list[np.ndarray]:
+def _of_branches(
+    layer: Branches, inputs: int, rng: np.random.Generator, sized: bool
+) -> list[np.ndarray]:
     if layer.average:  # The members are alike.
-        return examples(layer.chains[0], inputs, rng)
-    each = [found for chain in layer.chains if (found := examples(chain, inputs, rng))]
+        return examples(layer.chains[0], inputs, rng, sized)
+    each = [found for chain in layer.chains if (found := examples(chain, inputs, rng, sized))]
     return [
         _overlaid([found[i % len(found)] for found in each])
         for i in range(max(map(len, each), default=0))

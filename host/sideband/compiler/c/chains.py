@@ -109,10 +109,12 @@ _COLUMNS: dict[type, Callable[..., Input]] = {
 }
 # From an expression to an array.
 _READERS: dict[type, Callable[..., Step]] = {
+    layers.BoxedNeighbours: distances.neighbours,
     layers.Branches: _branches,
     layers.Dense: dense.dense,
     layers.DotKernel: distances.dot_kernel,
     layers.Gaussians: distances.gaussians,
+    layers.Guarded: dense.guarded,
     layers.IntegerDense: dense.dense,
     layers.Neighbours: distances.neighbours,
     layers.Oblivious: trees.oblivious,

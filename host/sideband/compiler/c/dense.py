@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sideband.compiler.c import assembly
-from sideband.compiler.c.source import Input, Source, Step, block, function, lines, loop
-from sideband.compiler.layers import Dense, IntegerDense
+from sideband.compiler.c.source import Input, Source, Step, block, function, lines, loop, unless
+from sideband.compiler.layers import Dense, Guarded, IntegerDense
 
 _MOST_SUMS = 12  # with their weights and eight inputs, they fill the 32 registers
 _LONGEST_COPY = 256
@@ -139,3 +139,22 @@ def dense(source: Source, layer: Dense | IntegerDense, x: Input) -> Step:
         )
     comment = f"A dense layer: {x.count} in, {len(layer.bias)} out."
     return source.step("dense", comment, lines(plan.prepare, body), plan.size * plan.count, x)
+
+
+def guarded(source: Source, layer: Guarded, x: Input) -> Step:
+    sums, centre, count = dense(source, layer.inner, x), layer.inner.centre, len(layer.inner.bias)
+    value = x.at("i") + (f" - {source.reals('centre', centre)}[i]" if centre.any() else "")
+    term = f"terms += $_abs({value}) * {source.reals('sizes', layer.sizes[1:])}[i];"
+    test = f"terms < {source.number(layer.limit)}"
+    if layer.lead is not None:
+        lead = "$_abs(y[0])" if count == 1 else f"$_lead(y, {count})"
+        test += f" || {lead} > {source.number(layer.lead)} + terms * {source.number(layer.slack)}"
+    definition = function(
+        f"static int NAME({x.parameter}, REAL *y)",
+        sums.call.format(x="x", y="y"),
+        f"REAL terms = {source.number(layer.sizes[0])};",
+        loop("i", x.count, term),
+        f"return {test};",
+    )
+    comment = "That layer, and whether its terms are too small for their rounding to show."
+    return unless(source.function("guarded", comment, definition) + "({x}, {y})", sums.room)

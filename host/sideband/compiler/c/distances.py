@@ -6,7 +6,14 @@ import numpy as np
 
 from sideband.compiler.c.dense import blocks, padded
 from sideband.compiler.c.source import Input, Source, Step, block, lines, loop
-from sideband.compiler.layers import Dense, DotKernel, Gaussians, Neighbours, Radial
+from sideband.compiler.layers import (
+    BoxedNeighbours,
+    Dense,
+    DotKernel,
+    Gaussians,
+    Neighbours,
+    Radial,
+)
 
 _TERMS = {
     "euclidean": "d += gap * gap;",
@@ -20,10 +27,10 @@ _PROFILES = {
 }
 
 
-def _distance(metric: str, x: Input, element: str) -> str:
+def _distance(metric: str, x: Input, element: str, *more: str) -> str:
     """Sets d; a Euclidean distance stays squared."""
     return "REAL d = 0;\n" + loop(
-        "i", x.count, f"const REAL gap = {x.at('i')} - {element};", _TERMS[metric]
+        "i", x.count, f"const REAL gap = {x.at('i')} - {element};", _TERMS[metric], *more
     )
 
 
@@ -125,48 +132,83 @@ def gaussians(source: Source, layer: Gaussians, x: Input) -> Step:
 
 
 def neighbours(source: Source, layer: Neighbours, x: Input) -> Step:
-    count, last = len(layer.vectors), layer.count - 1
-    labels = source.integers("labels", layer.labels)
+    count, labels = len(layer.vectors), source.integers("labels", layer.labels)
     insert = lines(
-        f"int at = {last};",
+        "int at = 0;",
         block(
-            "for (; at > 0 && d < nearest[at - 1]; at--)",
-            "nearest[at] = nearest[at - 1];",
-            "label[at] = label[at - 1];",
-        ),
+            f"for (int child = 1; child < {layer.count}; at = child, child = 2 * at + 1)",
+            f"child += child + 1 < {layer.count} && nearest[child + 1] > nearest[child];",
+            block("if (nearest[child] <= d)", "break;"),
+            "nearest[at] = nearest[child];",
+            "label[at] = label[child];",
+        )
+        * (layer.count > 1),
         "nearest[at] = d;",
     )
 
     def keep(number: str, *more: str) -> str:
-        return block(f"if (d < nearest[{last}])", insert, f"label[at] = {labels}[{number}];", *more)
+        return block("if (d < nearest[0])", insert, f"label[at] = {labels}[{number}];", *more)
 
-    if layer.metric == "euclidean" and source.layout.unrolled and not source.wide:
+    def scan(start: str, end: str) -> str:
+        return block(
+            f"for (int n = {start}; n < {end}; n++)",
+            f"const REAL *vector = {source.reals('vectors', layer.vectors)} + n * {x.count};",
+            _distance(layer.metric, x, "vector[i]"),
+            keep("n"),
+        )
+
+    if isinstance(layer, BoxedNeighbours) and layer.depth:
+        search = _boxed(source, layer, x, scan)
+    elif layer.metric == "euclidean" and source.layout.unrolled and not source.wide:
         search = _screened(source, layer, x, keep)
     else:
-        search = lines(
-            f"const REAL *vector = {source.reals('vectors', layer.vectors)};",
-            block(
-                f"for (int n = 0; n < {count}; n++, vector += {x.count})",
-                _distance(layer.metric, x, "vector[i]"),
-                keep("n"),
-            ),
-        )
-    vote = "1"
+        search = scan("0", str(count))
+    touches, vote = "", "1"
     if layer.by_distance:
         length = "$_sqrt(nearest[i])" if layer.metric == "euclidean" else "nearest[i]"
-        vote = f"nearest[0] == 0 ? (REAL)(nearest[i] == 0) : 1 / {length}"
+        touches = "int touches = 0;\n" + loop("i", layer.count, "touches |= nearest[i] == 0;")
+        vote = f"touches ? (REAL)(nearest[i] == 0) : 1 / {length}"
     far = source.number(3e38)
     body = lines(
-        f"@_SCRATCH REAL nearest[{layer.count}];",
+        f"@_SCRATCH REAL nearest[{layer.count}]; /* a heap, with the farthest first */",
         f"@_SCRATCH int label[{layer.count}];",
         loop("i", layer.count, f"nearest[i] = {far};", "label[i] = 0;"),
         search,
-        f"const int lost = nearest[{last}] == {far}; /* the distances overflowed */",
+        f"const int lost = nearest[0] == {far}; /* the distances overflowed */",
         loop("k", layer.classes, "y[k] = lost ? $_from_bits(~$_bits(0)) : 0;"),
+        touches,
         loop("i", layer.count, f"y[label[i]] += {vote};"),
     )
     comment = f"The votes of the {layer.count} nearest of {count} vectors."
     return source.step("neighbours", comment, body, layer.classes, x)
+
+
+def _boxed(source: Source, layer: BoxedNeighbours, x: Input, scan: Callable[..., str]) -> str:
+    """Down a k-d tree, the nearer half first, and past each box that lies too far away."""
+    starts, inner = source.integers("starts", layer.starts), 2**layer.depth - 1
+    boxes, value = source.reals("boxes", layer.boxes), x.at("i")
+    closest = f"({value} < box[0] ? box[0] : {value} > box[1] ? box[1] : {value})"
+    halves = lines(
+        "REAL gaps[2];",
+        f"const REAL *box = {boxes} + (2 * node + 1) * {2 * x.count}; /* least, greatest */",
+        loop("k", 2, _distance(layer.metric, x, closest, "box += 2;"), "gaps[k] = d;"),
+        "const int second = gaps[1] < gaps[0];",
+        "waiting[top] = 2 * node + 2 - second;",
+        "bound[top++] = gaps[!second];",
+        "waiting[top] = 2 * node + 1 + second;",
+        "bound[top++] = gaps[second];",
+    )
+    leaf = scan(f"(int){starts}[node - {inner}]", f"(int){starts}[node - {inner} + 1]")
+    return lines(
+        f"int waiting[{layer.depth + 1}] = {{0}}, top = 1;",
+        f"REAL bound[{layer.depth + 1}] = {{0}};",
+        block(
+            "while (top > 0)",
+            "const int node = waiting[--top];",
+            block("if (bound[top] >= nearest[0])", "continue;"),
+            block(f"if (node < {inner})", halves) + block(" else", leaf),
+        ),
+    )
 
 
 def _screened(source: Source, layer: Neighbours, x: Input, keep: Callable[..., str]) -> str:
@@ -180,7 +222,7 @@ def _screened(source: Source, layer: Neighbours, x: Input, keep: Callable[..., s
         f"if (score[k] > bar && {number} < {len(vectors)})",
         f"const REAL *vector = {plan.table} + n * {plan.stride} + {size} + k;",
         _distance("euclidean", x, f"vector[i * {size}]"),
-        keep(number, f"bar = (norm - nearest[{layer.count - 1}]) / 2;"),
+        keep(number, "bar = (norm - nearest[0]) / 2;"),
     )
     return lines(
         "/* A vector v can only be nearer than d if x.v - |v|^2 / 2 exceeds (|x|^2 - d) / 2. */",

@@ -23,7 +23,7 @@ from sideband.compiler.c.source import (
     unless,
 )
 from sideband.compiler.graph import Graph
-from sideband.compiler.layers import Chain, Dense, Recode, Select, Splits
+from sideband.compiler.layers import Chain, Dense, Guarded, Recode, Select, Splits
 from sideband.compiler.layers.base import spoiled, walk, width
 
 # Name -> its parameters, its meaning for GCC and Clang, and its meaning elsewhere.
@@ -68,16 +68,27 @@ _LONG_STRINGS = """\
 _DOUBLE = """\
 /* This model needs 64-bit doubles: in float32 it would not be exact. */
 typedef char $_needs_double[sizeof(double) == 8 ? 1 : -1];"""
+_FALLBACK = """\
+/* The model in double precision, for the rows that float32 is too coarse for. Where a double has
+ * only 32 bits, those rows get no label. */
+#if !defined(__SIZEOF_DOUBLE__) || __SIZEOF_DOUBLE__ == 8
+#define @_IN_DOUBLE(call, otherwise) $_in_double_##call
+
+{}
+#else
+#define @_IN_DOUBLE(call, otherwise) otherwise
+#endif"""
 
 
 def header(plan: Plan, layout: Layout, name: str, about: str) -> str:
     """`name` is a C identifier, and `about` is plain ASCII that can end no comment."""
-    graph, source = plan.graph, Source(layout, plan.wide)
-    start = _start(source, graph)
-    source.add(_predict(source, graph, start))
-    if graph.proba is not None:
-        source.add(_predict_proba(source, graph, graph.proba, start))
-    code = "\n\n".join(source.blocks)
+    graph = plan.graph
+    if plan.narrow:
+        rare = _code(Source(layout, wide=True), graph, "@_APART")
+        usual = _code(Source(layout, wide=False), plan.narrow, falls_back=True)
+        code = f"{_FALLBACK.format(rare.replace('$_', '$_in_double_'))}\n\n{usual}"
+    else:
+        code = _code(Source(layout, plan.wide), graph)
     if "__asm__" in code:
         code = _LONG_STRINGS.format(code)
     macros = {key: value for key, value in _MACROS.items() if key in code + "@_OPTIONAL"}
@@ -90,19 +101,32 @@ def header(plan: Plan, layout: Layout, name: str, about: str) -> str:
         *[_APART] * ("@_APART" in code),
         _SCRATCH,
         *[_ASSEMBLY] * ("@_CORTEX_M4F" in code),
-        *[_DOUBLE] * plan.wide,
+        *[_DOUBLE] * (plan.wide and not plan.narrow),
     ]
     sizes = ctext.defines({"@_FEATURES": graph.n_features, "@_CLASSES": len(graph.classes)})
 
     def named(text: str) -> str:
-        words = {"$": name, "@": name.upper(), "REAL": source.real}
-        return re.sub(r"\$|@|\bREAL\b", lambda found: words[found[0]], text)
+        return text.replace("$", name).replace("@", name.upper())
 
     body = "\n\n".join([named("\n\n".join([sizes, *settings])), _names(graph, name), named(code)])
     # Two different models under one name must collide, not hide one another.
     guard = f"{name.upper()}_H_{hashlib.sha256(body.encode()).hexdigest()[:8].upper()}"
     top = f"{_introduction(graph, name, about)}\n#ifndef {guard}\n#define {guard}"
     return f"{top}\n\n#include <stdint.h>\n\n{body}\n\n#endif\n"
+
+
+def _code(source: Source, graph: Graph, kind: str = "inline", falls_back: bool = False) -> str:
+    """Both entry points, after all that they use. With `falls_back`, refused rows go to double."""
+    start, declared = _start(source, graph), f"static {kind} @_OPTIONAL"
+    refuse = "return @_IN_DOUBLE(predict(x), -1);" if falls_back else "return -1;"
+    source.add(_predict(source, graph, start, declared, refuse))
+    if graph.proba is not None:
+        refused = lines(
+            loop("i", len(graph.classes), "p[i] = 0;"),
+            falls_back and "@_IN_DOUBLE(predict_proba(x, p), (void)0);",
+        )
+        source.add(_predict_proba(source, graph, graph.proba, start, declared, refused))
+    return re.sub(r"\bREAL\b", source.real, "\n\n".join(source.blocks))
 
 
 def _introduction(graph: Graph, name: str, about: str) -> str:
@@ -157,7 +181,7 @@ def _start(source: Source, graph: Graph) -> list[Step]:
     if (graph.accepts_nan and not recodes) or (chain and isinstance(chain[0], Splits)):
         return own  # Trees check their own inputs.
     # An input that is not finite makes every sum so, and ReLU hands that on to the last check.
-    if all(isinstance(layer, Dense) or getattr(layer, "kind", "") == "relu" for layer in chain):
+    if all(isinstance(one, Dense | Guarded) or getattr(one, "kind", "") == "relu" for one in chain):
         return own
     bad, comment = f"!$_finite({x.at('i')})", "Whether every feature that is read is finite"
     if graph.accepts_nan:
@@ -190,8 +214,8 @@ def _finite(count: int) -> Step:
     return unless("$_finite({x}[0])" if count == 1 else f"$_all_finite({{x}}, {count})")
 
 
-def _predict(source: Source, graph: Graph, start: list[Step]) -> str:
-    middle, body = width(graph.shared, graph.n_features), Body("return -1;")
+def _predict(source: Source, graph: Graph, start: list[Step], declared: str, refuse: str) -> str:
+    middle, body = width(graph.shared, graph.n_features), Body(refuse)
     every, scores = (
         start + steps(source, graph.label, Input(middle), own=True),
         width(graph.label, middle),
@@ -200,12 +224,12 @@ def _predict(source: Source, graph: Graph, start: list[Step]) -> str:
         body.add(step, label_only=number == len(every))
     body.add(_finite(scores))
     best = f"{body.current}[0] > 0" if scores == 1 else f"$_largest({body.current}, {scores})"
-    return body.function(
-        "static inline @_OPTIONAL int $_predict(const float *x)", f"return {best};"
-    )
+    return body.function(f"{declared} int $_predict(const float *x)", f"return {best};")
 
 
-def _predict_proba(source: Source, graph: Graph, head: Chain, start: list[Step]) -> str:
+def _predict_proba(
+    source: Source, graph: Graph, head: Chain, start: list[Step], declared: str, refused: str
+) -> str:
     middle, count = width(graph.shared, graph.n_features), len(graph.classes)
     body = Body("break;")
     for step in [
@@ -220,5 +244,4 @@ def _predict_proba(source: Source, graph: Graph, head: Chain, start: list[Step])
         block("do", *body.statements, loop("i", count, f"p[i] = {result};"), "return;")
         + " while (0);"
     ]
-    signature = "static inline @_OPTIONAL void $_predict_proba(const float *x, float *p)"
-    return body.function(signature, loop("i", count, "p[i] = 0;"))
+    return body.function(f"{declared} void $_predict_proba(const float *x, float *p)", refused)

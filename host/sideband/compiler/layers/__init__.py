@@ -2,8 +2,14 @@
 
 from sideband.compiler.layers.base import Branches, Chain, Layer, Select
 from sideband.compiler.layers.columns import Activation, Clip, Recode, Scale
-from sideband.compiler.layers.distances import DotKernel, Gaussians, Neighbours, Radial
-from sideband.compiler.layers.linear import Dense, IntegerDense, Products, UnitLength
+from sideband.compiler.layers.distances import (
+    BoxedNeighbours,
+    DotKernel,
+    Gaussians,
+    Neighbours,
+    Radial,
+)
+from sideband.compiler.layers.linear import Dense, Guarded, IntegerDense, Products, UnitLength
 from sideband.compiler.layers.outputs import (
     Complement,
     Coupling,
@@ -19,6 +25,7 @@ from sideband.compiler.layers.trees import Oblivious, Splits, Trees
 
 __all__ = [
     "Activation",
+    "BoxedNeighbours",
     "Branches",
     "Chain",
     "Clip",
@@ -28,6 +35,7 @@ __all__ = [
     "Dense",
     "DotKernel",
     "Gaussians",
+    "Guarded",
     "IntegerDense",
     "Layer",
     "Lift",

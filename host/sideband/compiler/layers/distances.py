@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -142,7 +144,11 @@ class Gaussians(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Neighbours(Layer):
-    """The votes of the nearest vectors for each class. The earlier of two equals is nearer."""
+    """The votes of the nearest vectors for each class.
+
+    Which of several equally far vectors count follows from how scikit-learn searches: it meets them
+    in turn, and keeps the nearest in a heap. A nearer one takes the place of the heap's top.
+    """
 
     vectors: np.ndarray
     labels: np.ndarray
@@ -152,21 +158,43 @@ class Neighbours(Layer):
     by_distance: bool
 
     def distances(self, x: np.ndarray) -> np.ndarray:
-        return _distances(x, self.vectors, self.metric)
+        distances = self._ranks(x, self.vectors)
+        return np.sqrt(distances) if self.metric == "euclidean" else distances
+
+    def _ranks(self, x: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Euclidean distances stay squared: a root would make ties of last bits that differ."""
+        return _distances(x, points, self.metric.replace("euclidean", "sqeuclidean"))
 
     def examples(self, rng: np.random.Generator) -> np.ndarray:
         return _near(self.vectors, rng)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        distances = self.distances(x)
+        distances = self._ranks(x, self.vectors)
         last = np.partition(distances, self.count - 1, axis=1)[:, [self.count - 1]]
-        nearer, equal = distances < last, distances == last
-        places = self.count - nearer.sum(axis=1, keepdims=True)
-        votes = (nearer | equal & (equal.cumsum(axis=1) <= places)).astype(x.dtype)
+        votes = (distances <= last).astype(x.dtype)
+        for row in np.flatnonzero(votes.sum(axis=1) > self.count):
+            kept = self._kept(distances[row], self._order(x[row]))
+            votes[row] = np.isin(np.arange(len(self.vectors)), kept)
         if self.by_distance:
             touching = distances == 0
-            votes *= np.where(touching.any(axis=1, keepdims=True), touching, 1 / distances)
+            votes *= np.where(touching.any(axis=1, keepdims=True), touching, 1 / self.distances(x))
         return votes @ np.eye(self.classes, dtype=x.dtype)[self.labels]
+
+    def _order(self, row: np.ndarray) -> np.ndarray:
+        return np.arange(len(self.vectors))
+
+    def _kept(self, distances: np.ndarray, order: np.ndarray) -> list[int]:
+        far, kept = [np.inf] * self.count + [-1.0], [-1] * self.count
+        for number, distance in zip(order.tolist(), distances[order].tolist(), strict=True):
+            if distance < far[0]:
+                at = 0
+                while (child := 2 * at + 1) < self.count:
+                    child += far[child + 1] > far[child]
+                    if far[child] <= distance:
+                        break
+                    far[at], kept[at], at = far[child], kept[child], child
+                far[at], kept[at] = distance, number
+        return kept
 
     def width(self, inputs: int) -> int:
         reals(self.vectors, None, inputs)
@@ -174,3 +202,43 @@ class Neighbours(Layer):
         require(self.count in range(1, len(self.vectors) + 1), "there are too few neighbours")
         require(self.metric in ("euclidean", "cityblock", "chebyshev"), "the metric is unknown")
         return self.classes
+
+
+@dataclass(frozen=True, eq=False)
+class BoxedNeighbours(Neighbours):
+    """A k-d tree: the vectors are halved `depth` times, and a row meets the nearer half first.
+    Node i has the halves 2i + 1 and 2i + 2."""
+
+    depth: int
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        spans = [(0, len(self.vectors))]
+        for node in range(2**self.depth - 1):
+            start, end = spans[node]
+            spans += pairwise((start, (start + end) // 2, end))
+        return spans
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Of the vectors in each leaf, and then their end."""
+        return np.append(0, [end for _, end in self._spans[-(2**self.depth) :]])
+
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """For each node and column, the least and the greatest value."""
+        parts = (self.vectors[start:end] for start, end in self._spans)
+        return np.array([np.stack([part.min(axis=0), part.max(axis=0)], axis=1) for part in parts])
+
+    def _order(self, row: np.ndarray) -> np.ndarray:
+        gaps = self._ranks(row[None], row.clip(*self.boxes.transpose(2, 0, 1)))[0]
+        nodes = np.zeros(1, int)
+        for _ in range(self.depth):
+            swapped = gaps[2 * nodes + 2] < gaps[2 * nodes + 1]
+            nodes = np.stack([2 * nodes + 1 + swapped, 2 * nodes + 2 - swapped], axis=1).ravel()
+        return np.concatenate([np.arange(*self._spans[node]) for node in nodes])
+
+    def width(self, inputs: int) -> int:
+        outputs = super().width(inputs)
+        require(self.depth in range(len(self.vectors).bit_length()), "a leaf has no vectors")
+        return outputs

@@ -16,6 +16,7 @@ from sideband.compiler.layers.base import (
 
 # A shorter row is left as it is.
 SHORTEST = 10 * 2.0**-52
+ROUNDING = 2.0**-24  # the most that float32 takes from a number, as a share of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,35 @@ class Dense(Layer):
         nearest = np.linalg.lstsq(self.weights.T / size, -self.bias, rcond=1e-3)[0]
         noise = rng.standard_normal((EXAMPLES, len(size))) * 2 / np.sqrt(len(size))
         return self.centre + (nearest + noise) / size
+
+
+@dataclass(frozen=True, eq=False)
+class Guarded(Layer):
+    """A dense layer whose written code refuses a row if the sizes of its terms add up to more than
+    `limit`; unless one output is ahead by `lead` however they were rounded. It is never stored."""
+
+    inner: Dense
+    limit: float
+    lead: float | None
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self.inner(x)
+
+    def width(self, inputs: int) -> int:
+        return self.inner.width(inputs)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The largest bias, then each input's largest weight."""
+        return np.abs(np.vstack([self.inner.bias, self.inner.weights])).max(axis=1)
+
+    @property
+    def slack(self) -> float:
+        """More than rounding can take from a lead, as a share of the terms."""
+        return 2 * (len(self.inner.weights) + 16) * ROUNDING
+
+
+del Layer.KINDS["Guarded"]
 
 
 @dataclass(frozen=True, eq=False)

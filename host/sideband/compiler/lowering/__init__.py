@@ -87,19 +87,22 @@ def lower(fitted: Any) -> Graph:
 
 
 def _is_unsized(fitted: Any) -> bool:
-    """A network's errors grow with its inputs, and lbfgs leaves no trace of how large they were."""
+    """Rounding grows with the inputs. Weights leave no trace of their size, and nor does lbfgs."""
     *steps, model = steps_of(fitted)
     if any(map(_sizes, steps)):
         return False
     if isinstance(model, CalibratedClassifierCV):
         return _is_unsized(model.calibrated_classifiers_[0].estimator)
-    return isinstance(model, MLPClassifier) and model.solver == "lbfgs"
+    if isinstance(model, SelectorMixin):
+        return _is_unsized(model.estimator_)
+    return hasattr(model, "coef_") or (isinstance(model, MLPClassifier) and model.solver == "lbfgs")
 
 
 def _sizes(step: Any) -> bool:
     if isinstance(step, ColumnTransformer):
         return all(any(map(_sizes, steps)) for _, steps in members_of(step))
-    return entry_for(step, SIZING) is not None
+    sizes = entry_for(step, SIZING)
+    return sizes is not None and sizes(step)
 
 
 def _categories(steps: list[Any], columns: np.ndarray) -> Iterator[tuple[int, tuple[float, ...]]]:

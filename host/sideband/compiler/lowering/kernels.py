@@ -1,6 +1,7 @@
 """Support vector machines, Gaussian processes and nearest neighbours."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy.linalg import solve_triangular
 
 from sideband.compiler.layers import (
     Activation,
+    BoxedNeighbours,
     Branches,
     Chain,
     Complement,
@@ -52,7 +54,7 @@ def _svc(model: Any) -> Parts:
         (owner == i) * dual[j - 1] + (owner == j) * dual[i]
         for i, j in combinations(range(count), 2)
     ]
-    if model.kernel == "linear":  # Folded here: the vectors' own weights say nothing of real rows.
+    if model.kernel == "linear":  # One weight a feature and pair stands for all the vectors.
         folded = Dense.of(vectors.T @ np.transpose(weights), bias)
         scores: Chain = (folded.centred_on(vectors.mean(axis=0)),)
     else:
@@ -86,7 +88,18 @@ def _neighbours(model: Any) -> Parts:
         metric,
         by_distance=model.weights == "distance",
     )
+    if model._fit_method == "kd_tree" and _needs_tree(votes):
+        _, order, nodes, _ = model._tree.get_arrays()
+        ordered = replace(votes, vectors=votes.vectors[order], labels=votes.labels[order])
+        votes = BoxedNeighbours(**ordered.parts(), depth=len(nodes).bit_length() - 1)
     return Parts((votes,), proba=(Normalise(),), decision=None)
+
+
+def _needs_tree(votes: Neighbours) -> bool:
+    """Past six features a scan by dot products is faster, and differs only on ties."""
+    rows, features = votes.vectors.shape
+    continuous = any(len(np.unique(column)) > 0.99 * rows for column in votes.vectors.T)
+    return features <= 6 or votes.metric != "euclidean" or not continuous
 
 
 def _covariance(part: Any) -> tuple[float, Any, float]:

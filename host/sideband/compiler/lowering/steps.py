@@ -55,18 +55,22 @@ def _nystroem(step: Any) -> Chain:
     return (*layers, Dense.of(step.normalization_.T))
 
 
-# What comes out of these has a known size, whatever went in.
-SIZING: dict[str, Callable[[Any], Chain]] = {
+STEPS: dict[str, Callable[[Any], Chain]] = {
     "StandardScaler": _standard,
     "MinMaxScaler": _min_max,
     "MaxAbsScaler": _max_abs,
     "RobustScaler": _robust,
     "Normalizer": lambda step: (UnitLength(step.norm),),
     "OneHotEncoder": one_hot,
-}
-STEPS = SIZING | {
     "SimpleImputer": imputer,
     "PolynomialFeatures": _polynomial,
     "PCA": _pca,
     "Nystroem": _nystroem,
+}
+# Whether a step's layers tell where its outputs lie, and how far they spread.
+SIZING: dict[str, Callable[[Any], bool]] = {
+    "StandardScaler": lambda step: step.with_mean and step.with_std,
+    "RobustScaler": lambda step: step.with_centering and step.with_scaling,
+    "Nystroem": lambda step: step.kernel != "linear",
+    **dict.fromkeys(("MinMaxScaler", "MaxAbsScaler", "OneHotEncoder"), lambda step: True),
 }

@@ -6,7 +6,16 @@ import re
 import numpy as np
 
 from sideband.compiler.accuracy import Plan
-from sideband.compiler.layers import Dense, Gaussians, IntegerDense, Layer, Products, Splits
+from sideband.compiler.layers import (
+    BoxedNeighbours,
+    Dense,
+    Gaussians,
+    Guarded,
+    IntegerDense,
+    Layer,
+    Products,
+    Splits,
+)
 from sideband.compiler.micropython import runtime
 
 _BYTES_A_LINE = 24
@@ -29,7 +38,7 @@ if 1.0 + 1e-12 == 1.0:
 
 
 def module(plan: Plan, name: str, about: str) -> str:
-    graph, writer = plan.graph, _Writer(plan.wide)
+    graph, writer = plan.narrow or plan.graph, _Writer(plan.wide)
     chains = {"_SHARED": graph.shared, "_LABEL": graph.label, "_PROBA": graph.proba}
     steps = [f"{key} = {writer.text(chain)}" for key, chain in chains.items() if chain is not None]
     entries = [_PREDICT.format(unjudged=graph.unjudged), *[_PREDICT_PROBA] * graph.has_proba]
@@ -45,7 +54,7 @@ def module(plan: Plan, name: str, about: str) -> str:
         + f"USED_FEATURES = {columns(graph.used_features)}\n"
         f"OPTIONAL_FEATURES = {columns(graph.optional_features)}  # may be NaN\n"
         f"_INPUTS = FEATURES, USED_FEATURES, OPTIONAL_FEATURES, {graph.categories!r}",
-        *[_DOUBLE] * plan.wide,
+        *[_DOUBLE] * (plan.wide and not plan.narrow),
         *writer.tables,
     ]
     functions = _functions("\n".join(steps + entries))
@@ -100,6 +109,11 @@ def _arguments(layer: Layer) -> tuple[object, ...]:
     match layer:
         case Dense() | IntegerDense():
             parts["weights"] = layer.weights.T
+        case Guarded():
+            parts |= {"sizes": layer.sizes, "slack": layer.slack}
+        case BoxedNeighbours():
+            del parts["depth"]
+            parts |= {"starts": layer.starts, "boxes": layer.boxes}
         case Products():
             parts["degree"] = layer.factors.shape[1]
         case Gaussians() if layer.whiten.ndim == 3:

@@ -6,6 +6,7 @@ Tables are flat sequences. Annotations cost nothing there: MicroPython skips the
 import math
 from array import array
 from collections.abc import Sequence as Table
+from typing import Any
 
 
 def _rows(x: Table, table: Table) -> range:
@@ -85,6 +86,18 @@ def _dense(x: Table, centre: Table, weights: Table, bias: Table) -> list:
     return [_dot(x, weights, j * len(x), bias[j]) for j in range(len(bias))]
 
 
+def _guarded(
+    x: Table, inner: Table, limit: float, lead: float | None, sizes: Table, slack: float
+) -> Table:
+    y = _run(x, (inner,))
+    if 1.0 + 1e-12 == 1.0:  # This port's floats are float32.
+        terms = _dot([abs(x[i] - inner[1][i]) for i in range(len(x))], sizes, 1, sizes[0])
+        best = sorted(y if len(y) > 1 else [0, y[0]])
+        if terms > limit and (lead is None or best[-1] - best[-2] <= lead + terms * slack):
+            raise ArithmeticError
+    return y
+
+
 def _integer_dense(
     x: Table, centre: Table, gain: Table, bits: int, weights: Table, unit: Table, bias: Table
 ) -> list:
@@ -136,18 +149,52 @@ def _gaussians(x: Table, means: Table, whiten: Table, bias: Table) -> list:
     return y
 
 
-def _neighbours(
-    x: Table, vectors: Table, labels: Table, classes: int, count: int, metric: str, weighted: bool
+def _neighbours(x: Table, vectors: Table, *settings: Any) -> list:
+    one_leaf = (0, len(vectors) // len(x)), ()
+    return _boxed_neighbours(x, vectors, *(settings + one_leaf))
+
+
+def _boxed_neighbours(
+    x: Table,
+    vectors: Table,
+    labels: Table,
+    classes: int,
+    count: int,
+    metric: str,
+    weighted: bool,
+    starts: Table,
+    boxes: Table,
 ) -> list:
-    nearest: list = []
-    for at in _rows(x, vectors):
-        d = _distance(x, vectors, at, metric)
-        if len(nearest) < count or d < nearest[-1][0]:
-            nearest.append((d, at // len(x)))
-            nearest = sorted(nearest)[:count]
+    def box(node: int) -> tuple:
+        at = 2 * node * len(x)
+        closest = [min(max(v, boxes[at + 2 * i]), boxes[at + 2 * i + 1]) for i, v in enumerate(x)]
+        return _distance(x, closest, 0, metric), node
+
+    nearest, inner = [(float("inf"), 0)] * count, len(starts) - 2  # a heap, the farthest first
+    waiting = [(0.0, 0)]
+    while waiting:
+        bound, node = waiting.pop()
+        if bound >= nearest[0][0]:
+            continue
+        if node < inner:
+            waiting += sorted((box(2 * node + 1), box(2 * node + 2)), reverse=True)
+            continue
+        for row in range(starts[node - inner], starts[node - inner + 1]):
+            d, at = _distance(x, vectors, row * len(x), metric), 0
+            if d >= nearest[0][0]:
+                continue
+            while 2 * at + 1 < count:
+                child = 2 * at + 1
+                child += child + 1 < count and nearest[child + 1][0] > nearest[child][0]
+                if nearest[child][0] <= d:
+                    break
+                nearest[at], at = nearest[child], child
+            nearest[at] = d, row
+    if math.isinf(nearest[0][0]):
+        raise OverflowError
     y = [0.0] * classes
     for d, row in nearest:
-        if weighted and nearest[0][0] == 0:
+        if weighted and min(nearest)[0] == 0:
             y[labels[row]] += d == 0
         else:
             y[labels[row]] += d ** (-0.5 if metric == "euclidean" else -1) if weighted else 1
