@@ -231,8 +231,35 @@ def test_a_hyphen_between_words_makes_no_new_class(saved, tmp_path):
     assert open_dataset(tmp_path).column("label") == ["broken bars"] * 3 + labels[3:]
 
 
-@pytest.mark.parametrize(("scale", "amps"), [("10,10", 10), ("2,50", 2.5)])
+@pytest.mark.parametrize(
+    ("scale", "amps"), [("10,10", 10), ("2,50", 2.5), ("1,00E+01", 10), ("1.000,5", 1000.5)]
+)
 def test_a_scale_with_a_comma(scale, amps, saved):
     saved(["file;label;scale;rate_hz", f"a.csv;x;{scale};1000"], "manifest.csv")
     recording = read_recording(saved(["ia,ib", "1.0,1.0", "1.0,1.0"], "a.csv"))
     assert (recording.samples == amps).all()
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("x;1,000;", "in two ways"),
+        ("x;1.000;", "in two ways"),
+        ("x;10,20;1,2", "in two ways"),
+        ("#N/A;;", "a formula's error"),
+    ],
+)
+def test_a_cell_that_a_spreadsheet_left_in_doubt_is_refused(row, message, folder, saved):
+    saved(["file;label;scale;channels", f"a.csv;{row}"], "manifest.csv")
+    with pytest.raises(InputError, match=f"line 2: .*{message}"):
+        open_dataset(folder)
+
+
+def test_dashes_and_unseen_marks_make_no_new_label():
+    typed = ["worn-bar", "worn\u2013bar", "Worn - bar", "\u200bworn-bar"]
+    assert manifest.one_spelling(typed) == 4 * ["worn-bar"]
+
+
+def test_a_nameplate_may_be_headed_in_words(folder, saved):
+    saved(["file,label,Rated speed (rpm),Rated current (A)", "a.csv,x,1470,12"], "manifest.csv")
+    assert open_dataset(folder).entries[0].nameplate == Nameplate(rated_rpm=1470, rated_amps=12)

@@ -1,5 +1,6 @@
 """A folder of labelled recordings."""
 
+import re
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -115,6 +116,8 @@ def _entry(row: dict[str, str], locator: Locator, defaults: dict[str, Any]) -> E
         raise InputError(f"there is no file {row['file']!r}: correct the row, or delete it")
     if not row["label"]:
         raise InputError(f"{row['file']} has no label: give it one, or delete the row")
+    if re.fullmatch(r"#(N/A|NV|[A-Z/0]+[!?])", row["label"]):
+        raise InputError(f"the label is {row['label']}, a formula's error: give it a label")
     reading = defaults | manifest.reading_of(row)
     for name in _NUMBERS:
         if (value := manifest.number(row, name)) is not None:

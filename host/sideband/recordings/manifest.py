@@ -27,8 +27,12 @@ NAME = "manifest.csv"
 COUNTS = ("poles", "rotor_bars", "bearing_balls")
 
 _ALIASES = {"filename": "file", "file_name": "file", "sample_rate": "rate_hz", "rate": "rate_hz"}
-_ALIASES |= {"sample_rate_hz": "rate_hz", "sampling_rate": "rate_hz"}
+_ALIASES |= {"sample_rate_hz": "rate_hz", "sampling_rate": "rate_hz", "sampling_rate_hz": "rate_hz"}
+_ALIASES |= {"rated_speed": "rated_rpm", "rated_speed_rpm": "rated_rpm"}
+_ALIASES |= {"rated_current": "rated_amps", "rated_current_a": "rated_amps"}
+_ALIASES |= {"rated_frequency": "rated_hz", "rated_frequency_hz": "rated_hz"}
 _HEADER_LINES = 50
+_IN_DOUBT = "scale {!r} can be read in two ways: write it like 1000, 2.5, or 10;20 for two channels"
 _FORMULA = re.compile(rf"(?!(?:{NUMBER})$)'*[=+\-@\t\r]")
 _UNITS = {"rate_hz": "Hz", "rated_hz": "Hz", "rated_amps": "A", "rated_rpm": "rpm"}
 
@@ -108,6 +112,9 @@ def read_manifest(path: Path) -> Manifest:
             if any(cells):
                 cells += [""] * len(names)
                 rows[line] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+                scale = rows[line].get("scale", "")
+                if separator == ";" and re.fullmatch(r"-?[1-9]\d{0,2}\.\d00", scale):
+                    raise csv.Error(_IN_DOUBT.format(scale))
     except csv.Error as error:
         raise InputError(f"{path}, near line {header + 1 + reader.line_num}: {error}") from None
     return Manifest(path, separator, header, names, rows)
@@ -137,12 +144,24 @@ def number(row: Mapping[str, str], name: str) -> float | None:
 
 def reading_of(row: Mapping[str, str]) -> dict[str, Any]:
     """What a row says about how to read its file, as keywords of `read_recording`."""
-    reading: dict[str, Any] = {name: row.get(name) for name in ("channels", "scale", "variable")}
-    # A decimal comma; but 10,10 is a number for each of two channels.
-    if reading["scale"] and re.fullmatch(r"(?!(\d+0),\1$)-?\d+,\d+", reading["scale"]):
-        reading["scale"] = to_float(reading["scale"])
+    reading: dict[str, Any] = {"variable": row.get("variable")}
+    reading["scale"] = _scale(row.get("scale", ""), row.get("channels", ""))
+    reading["channels"] = re.sub(r"^(\d+)\.0$", r"\1", row.get("channels", ""))  # as pandas writes
     reading["rate_hz"] = number(row, "rate_hz")
     return {name: value for name, value in reading.items() if value}
+
+
+def _scale(text: str, channels: str) -> float | str:
+    """One number as a spreadsheet writes it, or else the text: a number for each channel."""
+    pair = re.fullmatch(r"-?(\d+0),(\d+0)", text)
+    if pair and pair[1] == pair[2]:
+        return text
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text) or (pair and channels.count(",") == 1):
+        raise InputError(_IN_DOUBT.format(text))
+    grouped = r"-?[1-9]\d{0,2}(?:[,.]\d{3}[,.]\d+|(?:\s\d{3})+(?:[,.]\d+)?)"
+    if re.fullmatch(f"{NUMBER}|{grouped}", text) and text.count(",") < 2:
+        return to_float(text) or text  # zero is refused later
+    return text
 
 
 def one_spelling(values: list[str]) -> list[str]:
@@ -161,8 +180,10 @@ def one_spelling(values: list[str]) -> list[str]:
 def _form(value: str) -> tuple[object, str]:
     if len(value) < 16 and re.fullmatch(NUMBER, plain(value)):
         return to_float(value), plain(value).replace(",", ".")
-    text = " ".join(unicodedata.normalize("NFC", value).split())
-    return key(re.sub(r"(?<=[^\W\d])-(?=[^\W\d])", "", text)).rstrip(".") or text, text
+    text = " ".join(re.sub("[\u200b\ufeff\xad]", "", unicodedata.normalize("NFC", value)).split())
+    return key(re.sub(r"(?<=[^\W\d]) ?[-\u2010-\u2014] ?(?=[^\W\d])", "", text)).rstrip(
+        "."
+    ) or text, text
 
 
 def nameplate_of(row: Mapping[str, str]) -> Nameplate:
