@@ -176,3 +176,101 @@ def test_two_terminals_in_milliamperes_are_no_voltages(csv, currents):
 
 def test_seconds_beside_phase_r_are_still_seconds(csv, currents):
     assert read_recording(csv("I_R,t_s", currents()[0], np.arange(1500) / 200)).rate_hz == 200
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"),
+    [
+        ("Accel_g", "g"),
+        ("Sensor m/s2", "m/s2"),
+        ("Ia_pu", "pu"),
+        ("Pressure (Pa)", "Pa"),
+        ("vib_x", "a.u."),
+        ("Torque", "a.u."),
+        ("Vab", "V"),
+        ("V(n001)", "V"),
+        ("Ia at 1450 rpm", "A"),
+        ("I_g", "A"),
+        ("Phase U", "A"),
+    ],
+)
+def test_a_heading_of_something_else_is_in_amperes_only_by_a_scale(heading, unit, csv, currents):
+    path = csv(heading, currents()[0])
+    recording = read_recording(path, 1000, "renamed=1")
+    assert (recording.unit, read_recording(path, 1000, scale=2).unit) == (unit, "A")
+    np.testing.assert_array_equal(recording.samples, currents()[:1])
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Pa,Current",
+        "Mic [Pa],Motor [A]",
+        "Grid Ua,Grid Ia",
+        "Vibration A,Current A",
+        "Idc (A),Ia (A)",
+        "Current setpoint,Current actual",
+        "Rotor current,Stator current",
+        "VL1L2,CH1",
+    ],
+)
+def test_what_only_looks_like_a_phase_current_gives_way(head, csv, currents):
+    recording = read_recording(csv(head, *currents()[:2]), 1000)
+    np.testing.assert_array_equal(recording.samples, currents()[1:2])
+
+
+@pytest.mark.parametrize(
+    ("head", "amps"),
+    [
+        ("ms,Ia", 1),
+        ("millis,adc", 1),
+        ("Board,Uno\nms,current", 1),
+        ("Current unit: mA\nTime unit: ms\nTime,CH1", 1e-3),
+        ("X-Axis Unit,ms\nY-Axis Unit,mA\nTime,CH1", 1e-3),
+        ("Channel 1 Unit: V\nChannel 2 Unit: mA\nTime (ms),CH2", 1e-3),
+    ],
+)
+def test_names_and_units_are_told_apart(head, amps, csv, currents):
+    recording = read_recording(csv(head, np.arange(1500) / 2, currents()[0]))
+    assert (recording.rate_hz, recording.unit) == (2000, "A")
+    np.testing.assert_allclose(recording.samples, currents()[:1] * amps)
+
+
+def test_a_numbered_neutral_leaves_three_phases(csv, currents):
+    recording = read_recording(csv("A1,A2,A3,AN", *currents(), currents().sum(0)), 1000)
+    np.testing.assert_array_equal(recording.samples, currents())
+
+
+@pytest.mark.parametrize("heading", ["Freq", "Position (deg)"])
+def test_another_axis_is_no_time(heading, csv, currents):
+    with pytest.raises(InputError, match="has no time column"):
+        read_recording(csv(f"{heading},Ia", np.arange(1500) / 1000, currents()[0]))
+
+
+@pytest.mark.parametrize("head", ["", "CH1,CH2,CH3", "x,y,z"])
+@pytest.mark.parametrize("cycles", [0.002, 0.1])
+def test_a_sliver_of_three_phases_holds_no_times(head, cycles, csv):
+    angle = 2 * np.pi * (np.linspace(0, cycles, 60) - np.arange(3)[:, None] / 3)
+    samples = np.sin(angle).round(6)
+    np.testing.assert_array_equal(read_recording(csv(head, *samples), 1e6).samples, samples)
+
+
+def test_a_rounded_step_gives_way_to_the_rate(csv, currents, caplog):
+    path = csv("Delta_X,0.000195\nia,ib,ic", *currents())
+    assert read_recording(path).rate_hz == pytest.approx(1 / 0.000195)
+    assert "195 µs may be rounded" in caplog.text
+    assert read_recording(path, 5120).rate_hz == 5120
+    with pytest.raises(InputError, match="contradicts"):
+        read_recording(path, 5000)
+
+
+@pytest.mark.parametrize("phases", [1, 3])
+def test_a_block_written_twice_is_named(phases, csv, currents, caplog):
+    samples = currents()[:phases]
+    read_recording(csv("heading", *np.c_[samples[:, :1000], samples[:, 744:]]), 1000)
+    assert "from line 1002, 256 rows copy those before them" in caplog.text
+
+
+def test_a_wave_that_repeats_exactly_is_no_copied_block(csv, currents, caplog):
+    read_recording(csv("ia,ib,ic", *np.tile(currents(500), 4)), 1000)
+    assert not caplog.text

@@ -361,3 +361,44 @@ def test_a_tdms_channel_called_amps_has_the_unit_that_it_states(name, tmp_path, 
         writer.write_segment([channel])
     samples = read_recording(tmp_path / "a.tdms", 1000).samples
     np.testing.assert_allclose(samples, currents()[:1] / 1000)
+
+
+DESCRIBED = {
+    "names beside a matrix": lambda x: {
+        "data": np.r_[x[::-1], 1000 * x],
+        "names": np.array(["Va", "Vb", "Vc", *NAMES], object),
+        "units": np.array(3 * ["V"] + 3 * ["mA"], object),
+        "fs": 1000,
+    },
+    "Simulink labels": lambda x: {
+        "scope": {
+            "time": TIMES,
+            "signals": [{"values": 9 * x.T, "label": "Vabc"}, {"values": x.T, "label": "Iabc"}],
+        }
+    },
+    "Simulink's tout": lambda x: {"tout": TIMES, "Iabc": x.T},
+    "catman headers": lambda x: {
+        f"Channel_{n}_{part}": value
+        for n, (name, data) in enumerate(zip(("Time", *NAMES), (TIMES, *1000 * x), strict=True))
+        for part, value in [
+            ("Data", data),
+            ("Header", {"SignalName": name, "Unit": "mA" if n else "s"}),
+        ]
+    },
+    "a scope's counts": lambda x: {
+        "wave": {"Data": np.rint((x - 1) * 1e5).astype(int), "YInc": 1e-5, "YOrg": 1, "XInc": 1e-3}
+    },
+}
+
+
+@pytest.mark.parametrize("name", DESCRIBED)
+def test_arrays_are_read_by_what_stands_beside_them(name, tmp_path, currents):
+    scipy.io.savemat(tmp_path / "run.mat", DESCRIBED[name](currents()))
+    recording = read_recording(tmp_path / "run.mat")
+    assert (recording.rate_hz, recording.unit) == (1000, "A")
+    np.testing.assert_allclose(recording.samples, currents(), atol=1e-9)
+
+
+def test_a_matrix_of_vibration_is_not_in_amperes(tmp_path, currents):
+    np.savez(tmp_path / "run.npz", vibration=currents(), fs=1000)
+    assert read_recording(tmp_path / "run.npz").unit == "a.u."

@@ -190,11 +190,16 @@ def settle_rate(
         timed_hz = _timed_hz(clock, clock.step, given_hz or stated_hz)
     error = clock.error if clock and timed_hz else 0
     tolerance = _AGREEMENT + error
+    rounding = _rounding(stated_hz) if stated_hz else 0
     rate_hz, origin = stated_hz, "the header"
     if timed_hz and not (stated_hz and math.isclose(stated_hz, timed_hz, rel_tol=1e-5 + error)):
         rate_hz, origin = timed_hz, "the time column"
-        if stated_hz and not math.isclose(stated_hz, timed_hz, rel_tol=tolerance):
+        if stated_hz and not math.isclose(stated_hz, timed_hz, rel_tol=tolerance + rounding):
             note(f"the header says {stated_hz:g} Hz, but the times, which count, say {timed_hz:g}")
+    if rate_hz and not timed_hz:
+        tolerance += rounding
+        if rounding > _AGREEMENT and not given_hz:
+            note(f"the header's step of {1e6 / rate_hz:.0f} µs may be rounded: if so, give --rate")
     if rate_hz and given_hz and not math.isclose(rate_hz, given_hz, rel_tol=tolerance):
         raise InputError(
             f"{origin} gives {rate_hz:.7g} Hz, which contradicts the {given_hz:.7g} Hz of --rate "
@@ -212,6 +217,15 @@ def settle_rate(
         f"{clock.column} steps by {clock.step:.6g} but states no unit: give --rate, "
         "or a heading such as 'time (ms)'"
     )
+
+
+def _rounding(stated_hz: float) -> float:
+    """How far off a rate may be, as a fraction: LabVIEW writes 1/5120 s as 0.000195."""
+    step_us = 1e6 / stated_hz
+    rounded = math.isclose(step_us, round(step_us)) and not math.isclose(
+        stated_hz, round(stated_hz)
+    )
+    return 0.5 / step_us if rounded and step_us > 10 else 0.0
 
 
 def _timed_hz(clock: Clock, step: float, known_hz: float | None) -> float | None:

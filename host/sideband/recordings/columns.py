@@ -11,8 +11,10 @@ import numpy as np
 from sideband.errors import InputError
 from sideband.recordings.counters import counting_role, is_ramp
 from sideband.recordings.names import (
+    ARBITRARY_UNIT,
     CURRENT,
     base_unit,
+    implied_unit,
     is_current,
     is_voltage,
     may_be_a_phase,
@@ -49,6 +51,8 @@ def choose(table: Table, wanted: Channels, scaled: bool, note: Note) -> Choice:
         if (finite := np.isfinite(values)).any()
     }
     roles = _roles(table, previews)
+    for column in () if table.ours else table.columns:
+        column.implied_unit = column.implied_unit or implied_unit(column)
     # A named current with nothing in it is kept, so that it is missed aloud.
     signals = [
         c
@@ -102,7 +106,22 @@ def _roles(table: Table, previews: Previews) -> dict[int, str]:
         doubted = [c for c in table.columns if roles.get(c.number) not in ("time", "index")]
         for column in chain(*_phase_sets(doubted)):
             roles.pop(column.number, None)
+    unsure = [
+        c.number
+        for c in table.columns
+        if c.number in previews and (roles.get(c.number) not in ("time", "index") or c.name == "x")
+    ]
+    for three in zip(unsure, unsure[1:], unsure[2:], strict=False):
+        if roles.keys() & three and _cancel([previews[number] for number in three]):
+            roles = {number: role for number, role in roles.items() if number not in three}
     return roles
+
+
+def _cancel(three: list[np.ndarray]) -> bool:
+    """Whether they add up to a constant, as phases do however little of a cycle they show."""
+    if len(set(map(len, three))) > 1:
+        return False
+    return bool(np.ptp(np.sum(three, axis=0)) < 0.01 * np.median(np.ptp(three, axis=1)))
 
 
 def _best_clock(counters: list[Column], roles: dict[int, str], previews: Previews) -> Column | None:
@@ -161,10 +180,11 @@ def _currents(signals: list[Column], scaled: bool) -> list[Column]:
     pool = pool or signals
     pool = list(filter(may_be_a_phase, pool)) or pool
     sets = _phase_sets(pool)
-    if len(sets) == 1 and len({base_unit(c) or "A" for c in sets[0]}) == 1:
+    if len(sets) == 1 and len({base_unit(c) or c.implied_unit or "A" for c in sets[0]}) == 1:
         return sets[0]
-    units = {base_unit(c) for c in pool}
-    if len(pool) <= 3 and len(units) == 1 and (units <= {"", "A", "V"} or pool == signals):
+    units = {base_unit(c) or c.implied_unit for c in pool}
+    plausible = units <= {"", "A", "V", ARBITRARY_UNIT} or pool == signals
+    if len(pool) <= 3 and len(units) == 1 and plausible:
         return pool
     raise InputError(
         f"does not say which columns are the currents. Found: {listing(signals)}. "
@@ -185,10 +205,8 @@ def _phase_sets(pool: list[Column]) -> list[list[Column]]:
                 families[name[:at], name[at + 1 :]].append((letter, column))
     sets = []
     for family in families.values():
-        members = dict(family)
-        if "".join(sorted(members)) == "abcn":
-            del members["n"]
-        elif len(family) != 3:
+        members = {letter: column for letter, column in family if letter != "n"}
+        if sum(letter != "n" for letter, _ in family) != 3:
             continue
         sets += [
             [members[p] for p in order] for order in _PHASE_ORDERS if set(order) == set(members)

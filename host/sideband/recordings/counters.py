@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sideband.recordings.names import CURRENT, INDEX, TIME, base_unit, words_of
+from sideband.recordings.names import CURRENT, INDEX, TIME, base_unit, implied_unit, words_of
+from sideband.recordings.quantities import is_unit
 from sideband.recordings.table import Column
 
 
@@ -29,7 +30,8 @@ def counting_role(column: Column, values: np.ndarray, columns: int) -> str | Non
         return "index"
     strays = values - np.linspace(values[0], values[-1], len(values))
     rounded = rises > 100 and values[0] >= 0 and np.ptp(strays) < 2 * steps.max()
-    if column.number == 1 or (not words and (steps.all() or rounded)):
+    first = column.number == 1 and not is_unit(unit) and not implied_unit(column)
+    if first or (not words and (steps.all() or rounded)):
         return "ramp"
     return "total" if len(steps) > 50 and steps.all() else None
 
@@ -50,7 +52,7 @@ def _is_bowed(values: np.ndarray, first: bool) -> bool:
 
     The `first` column is where times belong, so it may wander by a step.
     """
-    if len(values) < 100:
+    if len(values) < 20:
         return False
     rows, climb = np.linspace(-1, 1, len(values)), values - values[0]
     line, cubic = (np.ptp(climb - np.polyval(np.polyfit(rows, climb, n), rows)) for n in (1, 3))

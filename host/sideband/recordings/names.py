@@ -5,23 +5,35 @@ import re
 from sideband.recordings.quantities import parse_unit, plain, split_units
 from sideband.recordings.table import Column
 
-TIME = re.compile(r"\b(time\w*|\w*time|zeit\w*|temps|tiempo|elapsed|date|datum|epoch)\b|时间|время")
+ARBITRARY_UNIT = "a.u."
+
+TIME = re.compile(
+    r"\b(time\w*|\w*time|tout|zeit\w*|temp[so]|tiempo|tijd|czas|elapsed|date|datum|epoch)\b"
+    r"|时间|時間|время"
+)
 INDEX = re.compile(
     r"\b(index|idx|samples?|sequence|seq|no|nr|number|row|scan|counter|frame|unnamed)\b|^#$"
 )
 _WHERE = r"(abc|in|out|load|m|mot|motor|stator|supply|source|line|mains|grid)[abc123]?"
 CURRENT = re.compile(
     rf"\b(i ?(l ?|s ?|ph(ase)? ?)?[abcuvwrsty123]?|i[abc]s|i{_WHERE}|\w*current\w*|curr?"
-    r"|amps?|\w*strom|courant|corriente|corrente|intensi(dad|té))\b|电流|ток"
+    r"|amps?|\w*strom|courant|corriente|corrente|intensi(dad|té))\b|电流|電流|ток"
 )
 _VOLTAGE = re.compile(
     rf"\b([uv] ?(l ?|ph(ase)? ?)?([abcuvwrsty123]{{1,2}}[ng]?|[nx]|dc|bus)|v ?{_WHERE}|uabc"
+    r"|[uv](\d|l[ln]|l\dl\d|rms)|v(pp|shunt|sense)|e[abc]|b?emf"
     r"|\w*volta[gj]e\w*|volts? ?[abc123]{1,2}n?|\w*spannung|tensi[oó]ne?|tens[aã]o)\b"
-    r"|^([uv]|[abc]v)$|电压|напряжение"
+    r"|^([uv]|[abc]v|v\(.*\))$|电压|電圧|напряжение"
+)
+_SLOW_QUANTITY = r"angle|temp\w*|speed|rpm|torque|power|freq\w*|drehzahl|drehmoment|leistung"
+_OTHER_QUANTITY = re.compile(
+    rf"\b({_SLOW_QUANTITY}|acc(el[a-z]*|[xyz])?|a[xyz]|vib(r[a-z]*|[xyz])?|gyro\w*|mic(rophone)?"
+    r"|flux|force|pressure|position|velocity|displacement|strain|beschleunigung|schwingung)\d*\b|^g$"
 )
 _NOT_A_PHASE = re.compile(
-    r"\b(i ?[ng0e]|3i0|neutral|ground|earth|residual|rms|avg|mean|angle|temp\w*|speed|rpm|torque"
-    r"|power|freq\w*|load|label|class|status|state|fault|target|flags?|i[dq]|ref"
+    rf"\b({_SLOW_QUANTITY}|i ?[ng0e]|3i0|neutral|ground|earth|residual|i[dq]|i?dc|field|rotor"
+    r"|rms|avg|mean|min|max|i?total|i?sum|thd|filt(ered)?|ref|limit|setpoint|demand|cmd"
+    r"|load|label|class|status|state|fault|target|flags?"
     r"|trigger|marker|alarm|alm|events?|detect)\b"
 )
 
@@ -43,6 +55,15 @@ def is_voltage(column: Column) -> bool:
     terminal = len(column.name) == 1 and len(column.unit) > 1
     in_amperes = base_unit(column) == "A" and (terminal or re.search(r"\d", column.name))
     return bool(_VOLTAGE.search(words_of(column))) and not in_amperes
+
+
+def implied_unit(column: Column) -> str:
+    """For a column that states none. Empty if it may be in amperes, as terminal `V1` may."""
+    if column.unit or is_current(column):
+        return ""
+    if is_voltage(column):
+        return "" if re.search(r"\b[uv]\d?\b(?!\()", words_of(column)) else "V"
+    return ARBITRARY_UNIT if _OTHER_QUANTITY.search(words_of(column)) else ""
 
 
 def may_be_a_phase(column: Column) -> bool:

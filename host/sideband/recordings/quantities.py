@@ -25,10 +25,16 @@ _INTERVAL = re.compile(
     r"|t?interval|increment|delta[xt]|dt|ts|tinc|hresolution|sample?time|clock"
 )
 _RATE = re.compile(
-    r"(adc|trigger)?(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)((per)?ch(annel)?)?"
-    r"|samplespersec(ond)?|sampling|rate|fs|sr|abtastrate"
+    r"(adc|trigger|waveform)?(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)((per)?ch(annel)?)?"
+    r"|samplespersec(ond)?|sampling|(data)?rate|fs|sr|abtast(rate|frequenz)"
+    r"|(fréquenced)?échantillonnage"
 )
-_VAGUE = ("clock", "rate", "interval")  # these may be of something else, such as a serial port
+_VAGUE = (
+    "clock",
+    "rate",
+    "datarate",
+    "interval",
+)  # these may be of something else, such as a serial port
 _TIME_UNIT = re.compile(r"(time|hor(z|izontal)|[hx])units?:?")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
@@ -37,6 +43,10 @@ _JOINED = re.compile(r"(.*[a-z\d])(mA|mV|Ms|Us|Sec|Millis|Micros)()")
 _LEADING = re.compile(r"([mkuµμ]A|mV)[\W_]*(?:L?\d|[A-Ca-c])")  # mA1
 _CHANNEL = re.compile(r"(CH\d+)([AV])")
 _AMID = re.compile(r"(.*?)[\W_]+([mkuµμ]A|mV|[muµμ]s)(?:[\W_]+(.*))?")
+# Units that no phase or terminal is named like, as one is like N, C or W.
+_OTHER_UNIT = r"m?g|Nm|k?Pa|mT|dB|(?i:m/s(?:\^?2|²)?|mm/s|rpm|kw|deg[cf]?|°c?|%|pu|counts|lsb)"
+_OTHER_SUFFIXED = re.compile(rf"(.+?)[\s_/]+({_OTHER_UNIT})")
+_NO_UNIT = re.compile(r"(?i)i_g|.*[\s_][\d.,]+[\s_]+(rpm|nm|kw|%)")  # Ia at 1450 rpm
 _QUALIFIER = re.compile(r"(?:(?<=[mk][av])|(?<=^v)| )(?:ac|dc|pk|peak)$|(?<=[av])[ _]?rms$")
 
 
@@ -55,11 +65,17 @@ def parse_unit(text: str) -> tuple[str, float] | None:
     word = _QUALIFIER.sub("", plain(text).strip("()[] "))
     if word in _WORDS:
         return "s", _WORDS[word]
+    if re.fullmatch("[np][av]", word) and not re.search("[np][AV]", text):
+        return None  # Pa is no picoampere
     for base, pattern in _UNITS.items():
         if found := pattern.fullmatch(word):
             large = {"m": 1e6} if base == "Hz" else {}  # nobody samples in millihertz
             return base, (_PREFIXES | large)[found[1]]
     return None
+
+
+def is_unit(text: str) -> bool:
+    return bool(parse_unit(text) or re.fullmatch(_OTHER_UNIT, text))
 
 
 def split_units(headings: list[str]) -> list[tuple[str, str]]:
@@ -78,7 +94,7 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
         elif (found := _SUFFIXED.fullmatch(heading)) and parse_unit(found[3]):
             letter = plain(found[3])
             sibling = {"a": "b", "v": "w"}.get(letter)
-            phase = letter == "a" and plain(found[1]).startswith(("cha", "volt"))
+            phase = letter == "a" and plain(found[1]).startswith(("cha", "volt", "vib", "acc"))
             if sibling not in endings and not phase:
                 name, unit = found[1], found[3]
         elif "b" not in endings and (found := _CHANNEL.fullmatch(heading)):
@@ -87,6 +103,8 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
             name, unit = f"{found[1]} {found[3] or ''}".strip(), found[2]
         elif len(heading) > 1 and parse_unit(heading) and plain(heading) not in ("ua", "uv", "us"):
             unit = heading
+        elif (found := _OTHER_SUFFIXED.fullmatch(heading)) and not _NO_UNIT.fullmatch(heading):
+            name, unit = heading, found[2]
         parts.append((name, unit))
     # In I(L1), or in Probe (1) beside Probe (2), the brackets are part of the name.
     names = [name for name, _ in parts] + ["I", "V"]
@@ -97,11 +115,12 @@ def split_units(headings: list[str]) -> list[tuple[str, str]]:
 
 
 def _ends_in_a_phase(heading: str, headings: list[str]) -> bool:
-    """`I (V)` beside `I (U)` is not in volts, nor is `I_s` in seconds."""
-    found = re.fullmatch(r"(.*[\W_])([sv])([)\]]?)", plain(heading))
+    """`I (V)` beside `I (U)` is not in volts, nor is `I_s` in seconds, nor `Grid Ua` in µA."""
+    found = re.fullmatch(r"(.*[\W_])([sv]|ua)([)\]]?)", plain(heading))
     if not found:
         return False
-    siblings = {found[1] + letter + found[3] for letter in {"v": "u", "s": "rt"}[found[2]]}
+    others = {"v": ["u"], "s": ["r", "t"], "ua": ["ub", "ia"]}[found[2]]
+    siblings = {found[1] + other + found[3] for other in others}
     return key(heading) == "is" or not siblings.isdisjoint(map(plain, headings))
 
 

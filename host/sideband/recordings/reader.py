@@ -18,7 +18,7 @@ from sideband.recordings.formats import format_of, open_table
 from sideband.recordings.limits import check_values
 from sideband.recordings.quantities import parse_unit
 from sideband.recordings.recording import Recording
-from sideband.recordings.stalls import check_repeats
+from sideband.recordings.stalls import check_repeats, repeated_block
 from sideband.recordings.table import Column, log
 
 Scale = float | str | Sequence[float] | None
@@ -112,7 +112,7 @@ class Reader:
         channels, counter = self.choice.channels, self.choice.clock
         clock = Clock(counter, self.note, past_gaps) if counter else None
         columns = [*channels, *filter(None, (self.choice.time_of_day, counter))]
-        started = False
+        started, unchecked = False, not (clock or self.table.ours)
         with (
             self._naming_the_file(),
             closing(self.table.rows(columns, bool(clock), self.note)) as runs,
@@ -128,6 +128,12 @@ class Reader:
                 repeats: list[str] = []
                 if not self.table.ours:
                     check_repeats(samples, rows.where, repeats.append)
+                if unchecked and (copy := repeated_block(samples)):
+                    self.note(
+                        f"from {rows.where(copy[0])}, {copy[1]:,} rows copy those before them and "
+                        "break the wave. They are kept: delete them if they were written twice"
+                    )
+                    unchecked = False
                 gaps = clock.follow(rows.values[-1], rows.where) if clock else []
                 if repeats and not gaps:  # else the times have told of it
                     self.note(*repeats)
@@ -181,13 +187,13 @@ def _ahead(runs: Generator[np.ndarray | Gap, None, None]) -> Iterator[np.ndarray
 def _units(channels: list[Column], scale: Scale, ours: bool) -> tuple[str, np.ndarray]:
     """The recording's unit, and what each channel is multiplied by to be in it."""
     units = [
-        (c.unit, 1.0) if ours else parse_unit(c.unit) or (c.unit or "A", 1.0) for c in channels
+        (c.unit, 1.0) if ours else parse_unit(c.unit) or (c.unit or c.implied_unit or "A", 1.0)
+        for c in channels
     ]
     names = [name for name, _ in units]
     gains = np.array([gain for _, gain in units])
     if scale is not None:
-        gains *= _factors(scale, len(channels))
-        names = ["A" if name == "V" else name for name in names]
+        return "A", gains * _factors(scale, len(channels))
     return names[0] if len(set(names)) == 1 else "mixed", gains
 
 

@@ -3,9 +3,12 @@
 import numpy as np
 
 from sideband.errors import TimingError
+from sideband.recordings.edges import WAVE_ROWS, breaks_the_wave
 from sideband.recordings.table import Note, Where
 
 _FROZEN_ROWS = 8
+_SHORTEST_BLOCK = 32
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def check_repeats(samples: np.ndarray, where: Where, note: Note) -> None:
@@ -42,6 +45,35 @@ def check_repeats(samples: np.ndarray, where: Where, note: Note) -> None:
         )
     if len(samples) > 1 and jump >= 50:
         note(f"{where(starts[longest] + 1)} repeats the row before it, and is kept")
+
+
+def repeated_block(samples: np.ndarray) -> tuple[int, int] | None:
+    """The first row and the length of a block that copies the one before it.
+
+    A simulated wave may repeat exactly too, but does not break where it does so.
+    """
+    if not (length := _commonest_echo(samples[0])):
+        return None
+    same = (samples[:, length:] == samples[:, :-length]).all(axis=0)
+    edges = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2) + length
+    for start in edges[np.ptp(edges, axis=1) >= length, 0].tolist():
+        if any(map(breaks_the_wave, samples[:, start - 1 : start + min(length, WAVE_ROWS)])):
+            return start, length
+    return None
+
+
+def _commonest_echo(values: np.ndarray) -> int:
+    """How far apart equal stretches mostly lie. Only those that start at one value in 32 are
+    compared, chosen by its bits, so that a copy is compared where its original is."""
+    bits = values.view(np.uint64)
+    starts = np.flatnonzero(bits[:-8] * _SCRAMBLE >> np.uint64(59) == 1)
+    prints = np.zeros(len(starts), np.uint64)
+    for offset in range(8):
+        prints = (prints ^ prints >> np.uint64(32) ^ bits[starts + offset]) * _SCRAMBLE
+    order = np.argsort(prints, kind="stable")
+    echoes = np.diff(starts[order])[np.diff(prints[order]) == 0]
+    echoes = echoes[echoes >= _SHORTEST_BLOCK]
+    return int(np.bincount(echoes).argmax()) if len(echoes) else 0
 
 
 def _jump_in_counts(values: np.ndarray) -> float:

@@ -24,6 +24,7 @@ class Column:
     """`number` counts from 1. `name`, `unit` and `phase` are empty where the file gives none.
 
     `clock` marks times of day, in seconds. `resolution` is the last digit that the file prints.
+    `implied_unit` stands in for a missing unit, where the name is not a current's.
     `late_s` is how long after its sample a stamp may have been taken. `span` is where it wraps.
     """
 
@@ -35,6 +36,7 @@ class Column:
     resolution: float | None = None
     late_s: float = 0.0
     span: float | None = None
+    implied_unit: str = ""
 
     def __str__(self) -> str:
         return self.name or f"column {self.number}"

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sideband.errors import InputError, TimingError
-from sideband.recordings.formats._cells import empty_lines
-from sideband.recordings.formats._edges import breaks_the_wave, sums_up
+from sideband.recordings.edges import WAVE_ROWS, breaks_the_wave, sums_up
+from sideband.recordings.formats._cells import count_empty_lines
 from sideband.recordings.formats._headings import Headings
 from sideband.recordings.formats._layout import TIME_OF_DAY, Layout, kind_of
 from sideband.recordings.limits import MAX_EMPTY_LINES
@@ -16,7 +16,6 @@ from sideband.recordings.table import Column, Note, Rows, not_a_number
 
 _FOOTER_LINES = 20
 _SUMMARY_ROWS = 8
-_WAVE_ROWS = 200
 _SUMMARY = re.compile(
     rb'(?i)(^|[,;\t])[" ]*(mean|average|avg|sum|total|rms|std\w*)[":\s]*($|[,;\t])'
 )
@@ -54,10 +53,11 @@ class Breaks:
             sound[self._end(data, values, sound) :] = False
         numbers: Sequence[int] | np.ndarray = range(self._line, self._line + len(sound))
         if not sound.all():
-            self._empty = int((~sound).sum()) + (0 if sound.any() else self._empty)
+            unsound = len(sound) - int(np.count_nonzero(sound))
+            self._empty = unsound + (0 if sound.any() else self._empty)
             check_empty_lines(self._empty)
             self._with_cells &= {self._line - 1}
-            if not np.array_equal(empty_lines(data), ~sound):
+            if count_empty_lines(data) < unsound:
                 self._excuse(data.split(b"\n"), values, sound, last)
             values, numbers = values.compress(sound, axis=1), self._line + np.flatnonzero(sound)
         self._line += len(sound)
@@ -71,7 +71,7 @@ class Breaks:
 
     def _end(self, data: bytes, values: np.ndarray, sound: np.ndarray) -> int:
         """Where the samples end: before any rows of sums, or a number that is cut short."""
-        kept = np.flatnonzero(sound)[-_WAVE_ROWS:]
+        kept = np.flatnonzero(sound)[-WAVE_ROWS:]
         breaks = np.flatnonzero(np.diff(kept) > 1) + 1
         if len(breaks) and breaks[0] >= max(len(kept) - _SUMMARY_ROWS, 2 * _SUMMARY_ROWS):
             empty = np.isnan(values[:, kept[breaks[0] - 1] + 1]).all()
@@ -83,7 +83,7 @@ class Breaks:
         labelled = [at for at, line in enumerate(lines, -len(lines)) if _SUMMARY.search(line)]
         if labelled and labelled[0] >= -_SUMMARY_ROWS > -len(lines):
             return len(sound) + labelled[0]
-        doubted = values[:, kept[::-1]] if len(kept) == _WAVE_ROWS and not self._timed else ()
+        doubted = values[:, kept[::-1]] if len(kept) == WAVE_ROWS and not self._timed else ()
         if any(breaks_the_wave(wave, _SUMMARY_ROWS) for wave in doubted):
             for at in kept[-_SUMMARY_ROWS:]:
                 if sums_up(values[:, at], values[:, :at].compress(sound[:at], axis=1)):

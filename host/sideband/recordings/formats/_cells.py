@@ -13,6 +13,8 @@ from sideband.recordings.table import Column
 
 _BEFORE, _BEYOND = "before", "beyond"  # cells that a row of samples leaves empty
 
+_CACHED_BYTES = 1 << 17
+
 
 def parse(
     data: bytes, layout: Layout, width: int, columns: Sequence[Column]
@@ -25,13 +27,15 @@ def parse(
     frame = _read(data, layout, width, columns, pl.Float64)
     numbers = [str(column.number) for column in columns if not column.clock]
     missing = max((frame[name].null_count() for name in numbers), default=0)
-    if missing and missing > np.count_nonzero(empty_lines(data)):
+    if missing and missing > count_empty_lines(data):
         data = _single_spaces(data) if layout.separator == SPACES else data
         frame = _read(data, layout, width, columns, pl.String)
         frame = frame.with_columns(_numbers(frame[name], layout) for name in numbers)
     if len(numbers) < len(columns):
         frame = frame.with_columns(seconds_of_day(frame[str(c.number)]) for c in columns if c.clock)
-    values = frame[[str(column.number) for column in columns]].to_numpy(writable=True).T
+    wanted = frame[[str(column.number) for column in columns]]
+    # Left to to_numpy, many empty lines take as long as the parsing.
+    values = (wanted.fill_null(np.nan) if missing else wanted).to_numpy(writable=True).T
     sound = np.isfinite(values).all(axis=0)
     for name in {_BEYOND, _BEFORE}.intersection(frame.columns):
         if frame[name].null_count() < len(frame):
@@ -39,11 +43,15 @@ def parse(
     return values, sound
 
 
-def empty_lines(data: bytes) -> np.ndarray:
-    """For each line, whether it has nothing but its end."""
-    bytes_ = np.frombuffer(data if data.endswith(b"\n") else data + b"\n", dtype=np.uint8)
-    ends = np.flatnonzero(bytes_ == ord("\n"))
-    return np.diff(ends, prepend=-1) <= 1 + (bytes_[ends - 1] == ord("\r"))
+def count_empty_lines(data: bytes) -> int:
+    """Lines with nothing but their end."""
+    count = np.intp(data.startswith((b"\n", b"\r\n")))
+    for start in range(0, len(data), _CACHED_BYTES):
+        part = np.frombuffer(data, np.uint8)[start : start + _CACHED_BYTES + 2]
+        ends = part == ord("\n")
+        count += np.count_nonzero((ends[:-1] & ends[1:])[:_CACHED_BYTES])
+        count += np.count_nonzero(ends[:-2] & (part[1:-1] == ord("\r")) & ends[2:])
+    return int(count)
 
 
 def _read(

@@ -16,6 +16,7 @@ from sideband.recordings.formats._settings import (
 from sideband.recordings.limits import MAX_CELL_LENGTH
 from sideband.recordings.names import names_a_current, names_a_voltage
 from sideband.recordings.quantities import (
+    is_unit,
     key,
     parse_unit,
     split_units,
@@ -198,8 +199,10 @@ def _heading_rows(above: list[list[str]], layout: Layout) -> tuple[list[str], ..
             over = [cell_at(higher, at) for at in numeric]
             if all(map(parse_unit, over)) and _are_units(over):
                 return [], cells, units or higher
-            return higher, cells, units or _units_further_up(above, layout)
-    return [], units, units if _are_units([cell for cell in units if len(cell) > 1]) else []
+            return higher, cells, units or _units_further_up(above[: above.index(cells)], layout)
+    if not _are_units([cell for cell in units if len(cell) > 1]):
+        return [], units, []
+    return [], units, [cell if _is_unit(cell) else "" for cell in units]  # as in `ms,adc`
 
 
 def _units_further_up(above: list[list[str]], layout: Layout) -> list[str]:
@@ -218,13 +221,14 @@ def _unit_in(cell: str) -> str:
 
 
 def _is_unit(cell: str) -> bool:
-    return bool(
-        parse_unit(cell) or re.fullmatch(r"[(\[].*[)\]]|°.?|%|-|deg ?[CF]?|rpm|N ?m|g", cell)
-    )
+    return is_unit(cell) or bool(re.fullmatch(r"[(\[].*[)\]]|°.|-|deg [CF]|N m", cell))
 
 
 def _are_units(cells: list[str]) -> bool:
     if len(cells) > 1 and sorted(map(key, cells[-2:])) in (["a", "b"], ["u", "v"], ["v", "w"]):
+        return False
+    names = [cell for cell in cells if not _is_unit(cell) and not split_units([cell])[0][1]]
+    if any(names_a_current(name) or names_a_voltage(name) for name in names):
         return False
     return bool(cells) and 2 * sum(map(_is_unit, cells)) >= len(cells)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sideband.errors import InputError
-from sideband.recordings.formats._edges import is_stray, numbers_the_columns
+from sideband.recordings.edges import WAVE_ROWS, is_stray, numbers_the_columns
 from sideband.recordings.limits import MAX_CELL_LENGTH, check_columns
 from sideband.recordings.quantities import NUMBER, plain
 
@@ -31,7 +31,6 @@ _DAMAGED = re.compile(
 )
 _SAMPLE_LINES = 24
 _STEADY_LINES = 8
-_WAVE_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -207,7 +206,7 @@ def _first_row(lines: list[str], separator: str, kinds: str) -> tuple[int, bool]
         wide = len(split(lines[line], separator)) > numeric[-1]
         if sound(line) or (wide and not named and any(cell.strip("-") for cell in cells(line))):
             start = line
-    following = [cells(line) for line in range(start + 1, len(lines))[:_WAVE_LINES] if sound(line)]
+    following = [cells(line) for line in range(start + 1, len(lines))[:WAVE_ROWS] if sound(line)]
     headed = start and all(kind_of(cell) == "t" and cell[0] != "#" for cell in cells(start - 1))
     if not headed and numbers_the_columns(cells(start), following):
         return start + 1, False

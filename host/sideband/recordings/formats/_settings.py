@@ -4,10 +4,14 @@ import re
 from itertools import pairwise
 
 from sideband.recordings.formats._layout import Layout, cell_at, kind_of, split
+from sideband.recordings.names import implied_unit, is_voltage
 from sideband.recordings.quantities import NUMBER, key, parse_unit, split_units, to_float
 from sideband.recordings.table import Column
 
-UNIT_KEY = re.compile(r"(vert(ical)?|hor(z|izontal)|time|[xyvh])?units?(label)?:?|xdimension")
+UNIT_KEY = re.compile(
+    r"(vert(ical)?|hor(z|izontal)|time|[xyvh]|[xy]-?axis|current|engineering|ch(?:annel)?(?P<ch>\d+))?"
+    r"(units?(label)?|einheit|unité|unidad):?|xdimension"
+)
 _SPACED = re.compile(r"[#% ]*([^\W\d][^\d,;:=]{0,40}) (\d\S*(?: \D{1,10})?)")  # Rate 4096 Hz
 
 
@@ -89,7 +93,7 @@ def add_stated_units(
         ]
     for cells in above + beside:
         first, *rest = re.split("[:=]", cells[0], maxsplit=1)
-        if not UNIT_KEY.fullmatch(name := key(first)):
+        if not (found := UNIT_KEY.fullmatch(name := key(first))):
             continue
         units = [
             unit.strip("()[] ")
@@ -99,7 +103,11 @@ def add_stated_units(
         ]
         along_time = re.match("h|x|time", name)
         targets = [column for column in numeric if column not in counters]
-        if along_time:
+        if found["ch"]:
+            targets = [c for c in targets if re.findall(r"\d+", c.name)[-1:] == [found["ch"]]]
+        elif name.startswith("current"):
+            targets = [c for c in targets if not is_voltage(c) and not implied_unit(c)]
+        elif along_time:
             targets = counters
             units = ["s" if key(unit) == "time" else unit for unit in units[:1]]
         elif len(units) == len(numeric) and len(set(units)) > 1:

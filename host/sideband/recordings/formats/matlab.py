@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 
 from sideband.recordings.formats._variables import table_of
-from sideband.recordings.limits import MAX_CELL_LENGTH, MAX_NESTING, check_swelling, check_values
+from sideband.recordings.limits import (
+    MAX_CELL_LENGTH,
+    MAX_COLUMNS,
+    MAX_NESTING,
+    check_swelling,
+    check_values,
+)
 from sideband.recordings.table import Table
 
 _COMPRESSED = 15  # the type of a data element
@@ -52,7 +58,8 @@ def _flat(group: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[s
         if name.startswith(("__", "#")) or depth > MAX_NESTING:
             continue
         if isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-            value = {str(at + 1): item for at, item in enumerate(value)}
+            texts = all(isinstance(item, str) for item in value)
+            value = np.array(value, str) if texts else {str(n): v for n, v in enumerate(value, 1)}
         if isinstance(value, Mapping):
             yield from _flat(value, f"{prefix}{name}.", depth + 1)
         elif isinstance(value, int | float | str | np.ndarray):
@@ -70,7 +77,8 @@ def _hdf5(path: Path, variable: str | None) -> Table:
         name = name.replace("/", ".")
         for setting in item.attrs:
             with suppress(OSError, TypeError):  # a type that NumPy does not have
-                if (value := np.asarray(item.attrs[setting])).size == 1:
+                value = np.asarray(item.attrs[setting])
+                if value.size == 1 or (value.dtype.kind in "OSU" and value.size <= MAX_COLUMNS):
                     variables[f"{name}.{setting}".lstrip(".")] = value
         if not isinstance(item, h5py.Dataset):
             return

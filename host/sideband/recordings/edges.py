@@ -6,6 +6,8 @@ import numpy as np
 
 from sideband.recordings.quantities import to_float
 
+WAVE_ROWS = 200  # enough to learn a wave from
+
 _FEWEST_ROWS = 20
 
 
