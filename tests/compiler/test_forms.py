@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -148,6 +148,12 @@ def test_a_model_that_reads_nothing_still_builds(rig):
         for j, model in enumerate(compile_model(estimator).layouts())
     ]
     assert all((labels == 1).all() for labels, _ in rig.on_host(models, [x] * len(models)))
+
+
+def test_two_trees_that_cannot_stop_early_build_with_no_warning(check):
+    x = np.arange(9.0)[:, None]
+    boosting = GradientBoostingClassifier(n_estimators=2).fit(x, x[:, 0] > 3)
+    assert check(boosting, x) == [False] * 4 + [True] * 5
 
 
 def test_the_benchmark_measures_a_form_that_agrees(program):

@@ -2,12 +2,18 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits, make_classification
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as Quadratic
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
@@ -119,7 +125,8 @@ def test_a_network_that_does_not_know_its_inputs_is_guarded_until_it_is_shown_th
     assert "give calibration rows" in compile_model(network).form
     check(network, x)
     assert "exact in double" in compile_model(network, calibration=x).form
-    assert "double" not in compile_model(network, calibration=x / 3000).form
+    assert "double" not in compile_model(network, calibration=csr_array(x / 3000)).form
+    assert "give calibration rows" in compile_model(network, calibration=x[:0]).form
     assert "double" not in compile_model(rig.fit(rig.scaled(network), x[:50], y[:50])).form
 
 
@@ -201,6 +208,28 @@ def test_a_component_of_pure_rounding_does_no_harm_at_its_own_size(rig, plain):
     x[:, 7] = x[:, 0] + x[:, 1]
     pipeline = rig.fit(make_pipeline(PCA(), LogisticRegression()), x, y)
     rig.assert_agrees(*rig.in_numpy([compile_model(pipeline)], [x]), pipeline, x)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [CalibratedClassifierCV(RandomForestClassifier(3, max_depth=2), cv=2)],
+        [PCA(), CalibratedClassifierCV(RandomForestClassifier(1, max_depth=2), cv=3)],
+        [
+            make_column_transformer((PCA(), [0, 1]), remainder="passthrough"),
+            ExtraTreesClassifier(2),
+        ],
+    ],
+)
+def test_columns_that_only_some_members_read_are_not_taken_for_rounding(rig, check, plain, steps):
+    x, y = plain[0][:400], plain[1][:400]
+    check(rig.fit(make_pipeline(*steps), x[:200], y[:200]), x[200:])
+
+
+@pytest.mark.parametrize("unit", [1e-15, 1e15])
+def test_products_beyond_the_range_of_float32_are_done_in_double(rig, check, plain, unit):
+    x, y = plain[0][:300, :2] * unit, plain[1][:300]
+    check(make_pipeline(PolynomialFeatures(3), rig.scaled(LogisticRegression())).fit(x, y), x)
 
 
 def test_a_computed_value_that_lies_on_a_threshold_goes_left(check, plain):

@@ -59,15 +59,16 @@ def plan(graph: Graph, rows: np.ndarray | None) -> Plan:
     for holds, cause in _BEYOND_TRIAL:
         if holds(graph):
             return Plan(graph, cause)
-    unsized = graph.unsized and rows is None
+    unsized = graph.unsized and (rows is None or not graph.can_judge(rows).any())
     with np.errstate(all="ignore"):
         trial = _trial(replace(graph, categories=()), rows)
         for dot_kernels in (True, False):
             candidate = graph.mapped(partial(rewritten, dot_kernels=dot_kernels))
-            passed = _error(candidate, trial) <= _TOLERANCE
+            error = _error(candidate, trial)
+            passed = error <= _TOLERANCE
             if passed and not unsized:
                 return Plan(candidate)
-            if passed or is_linear(candidate):
+            if passed or (np.isfinite(error) and is_linear(candidate)):
                 narrow = guarded(candidate, partial(_gain, candidate, trial))
                 return Plan(candidate, _UNSIZED if passed else _COARSE, narrow)
     return Plan(candidate, _COARSE)
@@ -87,7 +88,7 @@ def is_noise(graph: Graph) -> bool:
     for rows in found:
         if np.abs(rows).max() > 1e6 * min(np.abs(each).max() for each in found):
             continue  # made up from a weight of next to nothing, and like no real row
-        nudged = np.nextafter(rows, rng.choice([-np.inf, np.inf], rows.shape))
+        nudged = np.nextafter(rows, rows * rng.choice([0, 2], rows.shape))  # Zero has no last bit.
         first, second = run(chain, rows), run(chain, nudged)
         noise = np.median(np.abs(first - second), axis=0)
         if (noise > _TOLERANCE * np.abs(first).mean(axis=across)).any():

@@ -49,8 +49,6 @@ def examples(
 def _of_branches(
     layer: Branches, inputs: int, rng: np.random.Generator, sized: bool
 ) -> list[np.ndarray]:
-    if layer.average:  # The members are alike.
-        return examples(layer.chains[0], inputs, rng, sized)
     each = [found for chain in layer.chains if (found := examples(chain, inputs, rng, sized))]
     return [
         _overlaid([found[i % len(found)] for found in each])
@@ -60,7 +58,7 @@ def _of_branches(
 
 def _overlaid(tables: list[np.ndarray]) -> np.ndarray:
     """Each column from the first table that sets it."""
-    return reduce(lambda first, second: np.where(first != 0, first, second), tables)
+    return reduce(lambda a, b: np.where(a != 0, a, np.resize(b, a.shape)), tables)
 
 
 def _traced(chain: Chain, outputs: np.ndarray, inputs: int) -> np.ndarray:

@@ -106,6 +106,7 @@ class Graph:
 
     def rows(self, X: object) -> np.ndarray:
         """A table of features, rounded to float32 as the device has them."""
+        X = X.toarray() if hasattr(X, "toarray") else X  # a sparse matrix
         try:
             with np.errstate(over="ignore"):
                 named = self.feature_names and hasattr(X, "columns")

@@ -68,11 +68,16 @@ def _merge(first: Layer, second: Layer, into_means: bool) -> Layer | None:
     return None
 
 
+def _nearest_float32(values: np.ndarray) -> np.ndarray:
+    """Finite, and 0 for NaN."""
+    return np.nan_to_num(values.astype(np.float32)).astype(float)
+
+
 def _about_its_fills(layer: Layer) -> Chain:
     """A mean such as 60.003 loses digits in float32. Its distance from a float32 does not."""
     if not isinstance(layer, Recode):
         return (layer,)
-    near = np.nan_to_num(layer.fills.astype(np.float32).astype(float))
+    near = _nearest_float32(layer.fills)
     near[near == layer.fills] = 0
     if not near.any():
         return (layer,)
@@ -99,11 +104,11 @@ def _on_float32_centre(layer: Layer) -> Layer:
     """x - centre is exact near a float32 centre. What rounding took from it is added later."""
     match layer:
         case Scale():
-            centre = layer.root.astype(np.float32).astype(float)
+            centre = _nearest_float32(layer.root)
             return Scale.of(len(centre), centre=centre, gain=layer.slope, shift=layer(centre))
         case Dense():
             harmless = (np.abs(layer.centre) @ np.abs(layer.weights)).max() < _HARMLESS
-            return layer.centred_on(layer.centre.astype(np.float32).astype(float) * (not harmless))
+            return layer.centred_on(_nearest_float32(layer.centre) * (not harmless))
         case DotKernel():
             return replace(layer, inner=_on_float32_centre(layer.inner))  # type: ignore[arg-type]
     return layer

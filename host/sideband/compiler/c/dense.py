@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sideband.compiler.c import assembly
+from sideband.compiler.c.outputs import lead
 from sideband.compiler.c.source import Input, Source, Step, block, function, lines, loop, unless
 from sideband.compiler.layers import Dense, Guarded, IntegerDense
 
@@ -147,8 +148,8 @@ def guarded(source: Source, layer: Guarded, x: Input) -> Step:
     term = f"terms += $_abs({value}) * {source.reals('sizes', layer.sizes[1:])}[i];"
     test = f"terms < {source.number(layer.limit)}"
     if layer.lead is not None:
-        lead = "$_abs(y[0])" if count == 1 else f"$_lead(y, {count})"
-        test += f" || {lead} > {source.number(layer.lead)} + terms * {source.number(layer.slack)}"
+        enough = f"{source.number(layer.lead)} + terms * {source.number(layer.slack)}"
+        test += f" || {lead(source, 'REAL', count)}(y) > {enough}"
     definition = function(
         f"static int NAME({x.parameter}, REAL *y)",
         sums.call.format(x="x", y="y"),

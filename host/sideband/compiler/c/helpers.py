@@ -70,17 +70,6 @@ static inline int $_largest(const REAL *x, int count)
     }
     return best;
 }""",
-    "lead": """\
-/* How far the largest value is above the next. */
-static inline REAL $_lead(const REAL *x, int count)
-{
-    const int best = $_largest(x, count);
-    REAL next = x[best == 0];
-    for (int i = 0; i < count; i++) {
-        next = i != best && x[i] > next ? x[i] : next;
-    }
-    return x[best] - next;
-}""",
     "exp2": """\
 /* 2 to the power x, for x up to 0.5. It ends at the smallest power that is a normal number. */
 static inline REAL $_exp2(REAL x)

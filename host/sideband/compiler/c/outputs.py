@@ -34,6 +34,23 @@ def complement(source: Source, layer: Complement, inputs: int) -> Step:
     return Step("{y}[0] = 1 - {x}[0];\n{y}[1] = {x}[0];", 2)
 
 
+def lead(source: Source, kind: str, count: int) -> str:
+    """The name of a function of `count` scores of this C type."""
+    body = "return sum[0] < 0 ? -sum[0] : sum[0];"
+    if count > 1:
+        body = lines(
+            f"{kind} first = sum[sum[1] > sum[0]], second = sum[sum[1] <= sum[0]];",
+            block(
+                f"for (int k = 2; k < {count}; k++)",
+                "second = sum[k] > first ? first : sum[k] > second ? sum[k] : second;",
+                "first = sum[k] > first ? sum[k] : first;",
+            ),
+            "return first - second;",
+        )
+    definition = function(f"static inline {kind} NAME(const {kind} *sum)", body)
+    return source.function("lead", "How far the winning class is ahead.", definition)
+
+
 def curves(source: Source, layer: Curves, inputs: int) -> Step:
     starts = source.integers("starts", layer.starts)
     knots, heights = source.reals("knots", layer.knots), source.reals("heights", layer.heights)

@@ -8,6 +8,7 @@ import numpy as np
 from sideband import ctext
 from sideband.compiler.c import tree_assembly
 from sideband.compiler.c.leaves import Leaves
+from sideband.compiler.c.outputs import lead
 from sideband.compiler.c.packed import packed_trees
 from sideband.compiler.c.source import (
     Input,
@@ -43,8 +44,9 @@ def trees(source: Source, layer: Trees, x: Input) -> Step:
     for group, name in zip(groups, _groves(leaves, layer, groups), strict=True):
         body.append(f"{name}(in, sum);")
         if margin := margins[group[-1]].item():
-            body.append(block(f"if (label_only && {_lead(leaves)}(sum) > {margin!r})", "break;"))
-    if not margins.any():
+            ahead = lead(source, leaves.type, leaves.outputs)
+            body.append(block(f"if (label_only && {ahead}(sum) > {margin!r})", "break;"))
+    if len(body) == len(groups):
         return leaves.step(comment, *body)
     comment += " With label_only it stops once the other trees cannot change the label."
     return leaves.step(comment, block("do", *body) + " while (0);", may_stop=True)
@@ -98,23 +100,6 @@ def _groves(leaves: Leaves, layer: Trees, groups: list[list[int]]) -> list[str]:
     with source.otherwise():
         define(_Writer(leaves, layer).grove)
     return names
-
-
-def _lead(leaves: Leaves) -> str:
-    kind = leaves.type
-    body = "return sum[0] < 0 ? -sum[0] : sum[0];"
-    if leaves.outputs > 1:
-        body = lines(
-            f"{kind} first = sum[sum[1] > sum[0]], second = sum[sum[1] <= sum[0]];",
-            block(
-                f"for (int k = 2; k < {leaves.outputs}; k++)",
-                "second = sum[k] > first ? first : sum[k] > second ? sum[k] : second;",
-                "first = sum[k] > first ? sum[k] : first;",
-            ),
-            "return first - second;",
-        )
-    definition = function(f"static inline {kind} NAME(const {kind} *sum)", body)
-    return leaves.source.function("lead", "How far the winning class is ahead.", definition)
 
 
 class _Writer:
