@@ -6,12 +6,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sideband import progress
 from sideband.recordings import Block, Recording, read_past_gaps
+from sideband.recordings.thinning import FLAT_SHARE, joined
+from sideband.sampling import RATE_HZ
 
 Source = str | Path | Recording
+
+_LEAST_HZ = RATE_HZ / 2 / FLAT_SHARE  # keeps all of the board's band
 
 
 def pieces_of(source: Source, window_s: float, reading: dict[str, Any]) -> Iterator[Block]:
@@ -19,12 +21,11 @@ def pieces_of(source: Source, window_s: float, reading: dict[str, Any]) -> Itera
     if isinstance(source, Recording):
         blocks = _cut(source, window_s)
     else:
-        blocks = read_past_gaps(source, seconds=window_s, **reading)
+        blocks = read_past_gaps(source, seconds=window_s, least_hz=_LEAST_HZ, **reading)
     held = next(blocks)
     for block in blocks:
         if block.recording.seconds < window_s / 2 and not block.gap:
-            samples = np.hstack([held.recording.samples, block.recording.samples])
-            held = held._replace(recording=replace(held.recording, samples=samples))
+            held = held._replace(recording=joined([held.recording, block.recording]))
         else:
             yield held
             held = block

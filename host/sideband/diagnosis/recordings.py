@@ -20,6 +20,7 @@ from sideband.errors import InputError
 from sideband.features.condition import Condition
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, resample
+from sideband.recordings.thinning import without_aliases
 from sideband.sampling import RATE_HZ
 
 MIN_RATE_HZ = 250
@@ -40,15 +41,18 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
             f"{recording.name} has {recording.rate_hz:g} samples a second: "
             f"a diagnosis needs the waveform, at {MIN_RATE_HZ} or more"
         )
+    wide = without_aliases(recording)
     if len(samples) == 2:
-        recording = _with_third_phase(recording)
+        signs = _third_phase_signs(recording)
+        recording, wide = (_with_third_phase(each, signs) for each in (recording, wide))
     if recording.unit != "A":
         nameplate = replace(nameplate, rated_amps=None)
     condition = Condition.of_recording(recording)
     if recording.seconds < k.MIN_CYCLES / k.MAX_SUPPLY_HZ:
         record = Record(Reason.TOO_SHORT, seconds=recording.seconds, channels=len(samples))
         return Measured(record, condition.rms_amps)
-    wide = resample(recording, RATE_HZ) if recording.rate_hz > 10 * RATE_HZ else recording
+    if wide.rate_hz > 10 * RATE_HZ:
+        wide = resample(wide, RATE_HZ)
     # On the way down, bare ends ring only above the band that is measured.
     narrow = resample(wide, k.NARROW_HZ, continued=wide.rate_hz < k.NARROW_HZ).samples
     measured = measure_window(narrow, wide.samples[0], wide.rate_hz, condition, nameplate, rpm)
@@ -63,9 +67,9 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
     return measured
 
 
-def _with_third_phase(recording: Recording) -> Recording:
+def _third_phase_signs(recording: Recording) -> tuple[int, int]:
     """Two phases lie 120° apart. At 60°, one sensor is the wrong way round."""
-    first, second = two = recording.samples - recording.samples.mean(axis=1, keepdims=True)
+    two = recording.samples - recording.samples.mean(axis=1, keepdims=True)
     (first_power, shared), (_, second_power) = two @ two.T
     alike = first_power < 3 * second_power and second_power < 3 * first_power
     apart = 0.2 < abs(shared) / math.sqrt(first_power * second_power + k.TINY_POWER) < 0.8
@@ -74,8 +78,12 @@ def _with_third_phase(recording: Recording) -> Recording:
             f"{recording.name}: {' and '.join(recording.channel_names[:2])} are not like two "
             "phases of one running motor. Record all three, or choose one with --channels"
         )
-    third = -first + (second if shared > 0 else -second)
-    return replace(recording, samples=np.vstack([recording.samples, third]))
+    return -1, 1 if shared > 0 else -1
+
+
+def _with_third_phase(recording: Recording, signs: tuple[int, int]) -> Recording:
+    third = signs @ recording.samples
+    return replace(recording, samples=np.vstack([recording.samples, third - third.mean()]))
 
 
 def baseline_record(recording: Recording, nameplate: Nameplate) -> Record:

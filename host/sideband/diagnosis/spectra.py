@@ -132,7 +132,7 @@ def averaged(
     """The mean over blocks of `size` samples, one each `period`. Too few samples are padded."""
     length = min(size, len(samples))
     starts = range(0, len(samples) - length + 1, period)
-    blocks = np.array([samples[at : at + length] for at in starts], float)
+    blocks: np.ndarray = np.array([samples[at : at + length] for at in starts], float)
     blocks -= blocks.mean(axis=1, keepdims=True)
     blocks *= hann(length)
     bins = min(size // 2, math.floor(top_hz * size / rate_hz) + 1)

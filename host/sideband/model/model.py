@@ -3,9 +3,10 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -128,10 +129,17 @@ class Model:
             )
         return None
 
-    def predict(self, recording: Recording, nameplate: Nameplate | None = None) -> Verdict:
+    def predict(
+        self,
+        recording: Recording,
+        nameplate: Nameplate | None = None,
+        rest: Iterable[Recording] = (),
+    ) -> Verdict:
+        """`rest` is the further blocks of a file that is too long to hold."""
         if shortfall := self.shortfall(recording):
             return Verdict(verdict.UNKNOWN, reason=shortfall)
-        return self.judge(self.measure(recording, nameplate))
+        blocks = (block for block in chain([recording], rest) if block.windows(self.window_s))
+        return self.judge([each for block in blocks for each in self.measure(block, nameplate)])
 
     def measure(
         self, recording: Recording, nameplate: Nameplate | None = None

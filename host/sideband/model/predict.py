@@ -1,6 +1,7 @@
 """Verdicts on files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,11 @@ from sideband.model.folder import load_model
 from sideband.model.model import Model
 from sideband.model.verdict import Verdict
 from sideband.nameplate import Nameplate
-from sideband.recordings import Recording, read_recording
+from sideband.recordings import Recording, read_blocks
 from sideband.recordings.manifest import listed_nameplate
+from sideband.recordings.thinning import joined
+
+_BATCH_SAMPLES = 1_000_000  # of each channel
 
 
 def predict(
@@ -27,6 +31,11 @@ def predict(
         if isinstance(file, Recording):
             verdicts.append(model.predict(file, nameplate))
         else:
-            recording = read_recording(file, **reading)
-            verdicts.append(model.predict(recording, listed_nameplate(file, nameplate)))
+            blocks = _batched(read_blocks(file, seconds=model.window_s, **reading))
+            verdicts.append(model.predict(next(blocks), listed_nameplate(file, nameplate), blocks))
     return verdicts
+
+
+def _batched(windows: Iterator[Recording]) -> Iterator[Recording]:
+    for first in windows:
+        yield joined([first, *islice(windows, _BATCH_SAMPLES // first.samples.shape[1])])

@@ -10,6 +10,7 @@ from sideband.recordings.reading import open_reader
 from sideband.recordings.signals import supply_hz
 
 _BLOCK_S = 20.0
+_LEAST_HZ = 40_000
 
 
 def inspect_file(
@@ -27,21 +28,23 @@ def inspect_file(
         picture = Picture(Path(plot))
     counts, squares, sums, lows, highs = [], [], [], [], []
     supply, gaps = None, 0
-    for block, start_s, gap in reader.blocks(_BLOCK_S, past_gaps=True):
-        samples = block.samples
+
+    def tally(samples: np.ndarray) -> None:
+        counts.append(samples.shape[1])
+        squares.append(np.einsum("ij,ij->i", samples, samples))
+        sums.append(samples.sum(axis=1))
+        lows.append(samples.min(axis=1))
+        highs.append(samples.max(axis=1))
+
+    for block, start_s, gap in reader.blocks(_BLOCK_S, True, _LEAST_HZ, tally):
         if gap:
             gaps += 1
             reader.note(f"{gap}. Only inspect and diagnose go on past it")
         if picture:
             picture.add(block, start_s, bool(gap), show=supply is None)
         supply = supply or supply_hz(block)
-        counts.append(samples.shape[1])
-        squares.append(np.einsum("ij,ij->i", samples, samples))
-        sums.append(samples.sum(axis=1))
-        lows.append(samples.min(axis=1))
-        highs.append(samples.max(axis=1))
     if picture:
-        picture.save()
+        picture.save(reader.rate_hz)
     count = sum(counts)
     rms, mean = np.sqrt(np.sum(squares, axis=0) / count), np.sum(sums, axis=0) / count
     low, high = np.min(lows, axis=0), np.max(highs, axis=0)

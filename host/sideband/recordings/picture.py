@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from sideband.errors import InputError
 from sideband.recordings.recording import Recording
 from sideband.recordings.signals import spectrum, supply_hz
+from sideband.recordings.thinning import FLAT_SHARE, Thinned
 
 _CYCLES = 5
 _POINTS = 2000
@@ -39,13 +40,13 @@ class Picture:
         self._times.append(start_s + (np.arange(parts.shape[1]) + 0.5) * span / block.rate_hz)
         self._elapsed_s = start_s + block.seconds
 
-    def save(self) -> None:
+    def save(self, rate_hz: float) -> None:
         assert self._shown
         start_s, block = self._shown
         supply = supply_hz(block)
         figure = Figure(figsize=(10, 8), layout="constrained")
         figure.suptitle(
-            f"{block.name}: {self._elapsed_s:.4g} s at {block.rate_hz:g} Hz", parse_math=False
+            f"{block.name}: {self._elapsed_s:.4g} s at {rate_hz:.7g} Hz", parse_math=False
         )
         wave, level, lines = figure.subplots(3)
         shown = block.samples[:, : round(_CYCLES * block.rate_hz / supply) if supply else _POINTS]
@@ -56,7 +57,8 @@ class Picture:
         level.plot(np.concatenate(self._times), np.concatenate(self._levels, axis=1).T, linewidth=1)
         level.set_ylim(0, 1.1 * level.get_ylim()[1])
         hz, amplitudes = spectrum(block)
-        band = hz <= (20 * supply if supply else np.inf)
+        top_hz = FLAT_SHARE * block.rate_hz if isinstance(block, Thinned) else np.inf
+        band = hz <= (20 * supply if supply else top_hz)
         floor = max(amplitudes.max(), 1e-30) * 1e-7
         lines.plot(hz[band], 20 * np.log10(amplitudes[:, band].T + floor), linewidth=0.6, alpha=0.8)
         found = f"supply at {supply:.2f} Hz" if supply else "no supply line"

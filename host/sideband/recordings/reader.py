@@ -3,9 +3,10 @@
 import math
 import re
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from sideband.recordings.quantities import parse_unit
 from sideband.recordings.recording import Recording
 from sideband.recordings.stalls import check_repeats, repeated_block
 from sideband.recordings.table import Column, log
+from sideband.recordings.thinning import Thinned, step_for, thinned
 
 Scale = float | str | Sequence[float] | None
 
@@ -74,27 +76,38 @@ class Reader:
                 check_values(values)
         return self._recording(runs[0] if len(runs) == 1 else np.concatenate(runs, axis=1))
 
-    def blocks(self, seconds: float, past_gaps: bool = False) -> Iterator[Block]:
+    def blocks(
+        self,
+        seconds: float,
+        past_gaps: bool = False,
+        least_hz: float = math.inf,
+        tally: Callable[[np.ndarray], None] = lambda samples: None,
+    ) -> Iterator[Block]:
+        """A rate far above `least_hz` gives `Thinned` blocks. `tally` is shown every sample."""
         if not 0 < seconds < math.inf:
             raise InputError(f"a block must last longer than {seconds} s")
+        runs = _tallied(_ahead(self._runs(past_gaps)), tally)
+        runs = chain([next(runs)], runs)  # now the rate is known
+        step = step_for(self.rate_hz, least_hz)
+        rate_hz = self.rate_hz / step
+        length = max(1, round(seconds * rate_hz))
         waiting: list[np.ndarray] = []
         count, start, gap = 0, 0.0, ""
 
         def block() -> Block:
             nonlocal count, start, gap
             samples = np.concatenate(waiting, axis=1)
-            done = Block(self._recording(samples), start / self.rate_hz, gap)
+            done = Block(self._recording(samples, step), start / rate_hz, gap)
             count, start, gap = 0, start + samples.shape[1], ""
             waiting.clear()
             return done
 
-        for run in _ahead(self._runs(past_gaps)):
+        for run in thinned(runs, step) if step > 1 else runs:
             if isinstance(run, Gap):
                 if count:
                     yield block()
                 start, gap = start + run.lost_samples, run.message
                 continue
-            length = max(1, round(seconds * self.rate_hz))
             while (room := length - count) <= run.shape[1]:
                 waiting.append(run[:, :room])
                 yield block()
@@ -104,9 +117,12 @@ class Reader:
         if count:
             yield block()
 
-    def _recording(self, samples: np.ndarray) -> Recording:
-        names, source = self.channel_names, self.table.source
-        return Recording(samples, self.rate_hz, names, self.unit, source, self.path.name)
+    def _recording(self, samples: np.ndarray, step: int = 1) -> Recording:
+        about = self.channel_names, self.unit, self.table.source, self.path.name
+        if step == 1:
+            return Recording(samples, self.rate_hz, *about)
+        picked, filtered = np.vsplit(samples, 2)
+        return Thinned(picked, self.rate_hz / step, *about, filtered=filtered)
 
     def _runs(self, past_gaps: bool) -> Generator[np.ndarray | Gap, None, None]:
         channels, counter = self.choice.channels, self.choice.clock
@@ -182,6 +198,15 @@ def _ahead(runs: Generator[np.ndarray | Gap, None, None]) -> Iterator[np.ndarray
         while (run := coming.popleft().result()) is not None:
             coming.append(thread.submit(next, runs, None))
             yield run
+
+
+def _tallied(
+    runs: Iterator[np.ndarray | Gap], tally: Callable[[np.ndarray], None]
+) -> Iterator[np.ndarray | Gap]:
+    for run in runs:
+        if not isinstance(run, Gap) and run.size:
+            tally(run)
+        yield run
 
 
 def _units(channels: list[Column], scale: Scale, ours: bool) -> tuple[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """A file in, a Recording out."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -35,9 +36,14 @@ def read_blocks(path: str | Path, *, seconds: float, **reading: Any) -> Iterator
     return (block.recording for block in open_reader(path, **reading).blocks(seconds))
 
 
-def read_past_gaps(path: str | Path, *, seconds: float, **reading: Any) -> Iterator[Block]:
-    """As `read_blocks`, but a gap in the times ends a block, and the next one tells of it."""
-    return open_reader(path, **reading).blocks(seconds, past_gaps=True)
+def read_past_gaps(
+    path: str | Path, *, seconds: float, least_hz: float = math.inf, **reading: Any
+) -> Iterator[Block]:
+    """As `read_blocks`, but a gap in the times ends a block, and the next one tells of it.
+
+    A rate far above `least_hz` gives `Thinned` blocks.
+    """
+    return open_reader(path, **reading).blocks(seconds, past_gaps=True, least_hz=least_hz)
 
 
 def open_reader(path: str | Path, **reading: Any) -> Reader:

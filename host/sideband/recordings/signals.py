@@ -10,6 +10,7 @@ import numpy as np
 from sideband.errors import InputError
 from sideband.recordings.limits import check_values
 from sideband.recordings.recording import Recording
+from sideband.recordings.thinning import without_aliases
 
 _PASS_BAND = 0.92  # of half the lower rate
 _MARGIN = 128  # samples at the lower rate, by which each end is continued
@@ -136,9 +137,10 @@ def _predictor(recent: np.ndarray, order: int) -> np.ndarray:
 
 def spectrum(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies, and each channel's amplitude there, under a Hann window."""
-    length = recording.samples.shape[1]
+    samples = without_aliases(recording).samples
+    length = samples.shape[1]
     window = np.hanning(length + 1)[:-1]
-    centred = recording.samples - recording.samples.mean(axis=1, keepdims=True)
+    centred = samples - samples.mean(axis=1, keepdims=True)
     amplitudes = np.abs(np.fft.rfft(centred * window)) * 4 / length
     return np.fft.rfftfreq(length, 1 / recording.rate_hz), amplitudes
 
