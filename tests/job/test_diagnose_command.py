@@ -52,6 +52,14 @@ def test_probe_volts_are_not_called_amperes(run, sound):
     assert "--rated-amps is not used: --scale" in printed
 
 
+@pytest.mark.parametrize("heading", ["Accel_g", "vib_x", "Torque (Nm)"])
+def test_what_is_no_current_gets_no_verdict(sideband, sound, tmp_path, heading):
+    pl.DataFrame({heading: sound.samples[0]}).write_csv(tmp_path / "shake.csv")
+    result = sideband("diagnose", tmp_path / "shake.csv", "--rate", 1000)
+    assert result.exit_code == 2
+    assert "is not a current" in result.stderr
+
+
 def test_a_line_that_may_be_a_fault_leads_the_verdict(sideband, tmp_path):
     time_s = np.arange(20_000) / 1000
     amps = np.cos(2 * np.pi * (50 * time_s - np.arange(3)[:, None] / 3))

@@ -1,6 +1,7 @@
 """From a recording at any rate to its record and its diagnosis."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ from sideband.errors import InputError
 from sideband.features.condition import Condition
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, resample
+from sideband.recordings.names import ARBITRARY_UNIT
+from sideband.recordings.quantities import FOREIGN_UNIT
 from sideband.recordings.thinning import without_aliases
 from sideband.sampling import RATE_HZ
 
@@ -86,8 +89,18 @@ def _with_third_phase(recording: Recording, signs: tuple[int, int]) -> Recording
     return replace(recording, samples=np.vstack([recording.samples, third - third.mean()]))
 
 
+def _check_is_current(recording: Recording) -> None:
+    if recording.unit == ARBITRARY_UNIT or re.fullmatch(FOREIGN_UNIT, recording.unit):
+        names = ", ".join(recording.channel_names[: len(recording.samples)])
+        raise InputError(
+            f"{recording.name}: {names} in {recording.unit} is not a current. Choose the "
+            "currents with --channels; or if this stands for one, give its amperes with --scale"
+        )
+
+
 def baseline_record(recording: Recording, nameplate: Nameplate) -> Record:
     """The record of a healthy recording. One that is unfit to compare with is an InputError."""
+    _check_is_current(recording)
     measured = measure(recording, nameplate)
     decided = decide(measured.record)
     if RULES[decided[2]].reason:
@@ -116,6 +129,7 @@ def diagnose(
         raise InputError(
             f"rpm is {rpm:g}: give the shaft's speed, from 1 to {60 * k.MAX_SUPPLY_HZ:g}"
         )
+    _check_is_current(recording)
     nameplate = nameplate or Nameplate()
     measured = measure(recording, nameplate, rpm)
     record = measured.record

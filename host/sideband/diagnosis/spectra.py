@@ -132,12 +132,12 @@ def averaged(
     """The mean over blocks of `size` samples, one each `period`. Too few samples are padded."""
     length = min(size, len(samples))
     starts = range(0, len(samples) - length + 1, period)
-    blocks: np.ndarray = np.array([samples[at : at + length] for at in starts], float)
+    blocks = np.array([samples[at : at + length] for at in starts], float)
     blocks -= blocks.mean(axis=1, keepdims=True)
     blocks *= hann(length)
     bins = min(size // 2, math.floor(top_hz * size / rate_hz) + 1)
     spectra = np.fft.rfft(blocks, size)[:, :bins]
-    power = np.vecdot(spectra, spectra, axis=0).real * (4 / length) ** 2 / len(blocks)
+    power = np.vecdot(spectra.T, spectra.T).real * (4 / length) ** 2 / len(blocks)
     top = int(power.argmax())  # the supply line
     reach = 2 * nearest(size / length)
     supply_power = power[max(top - reach, 0) : top + reach + 1].sum() * length / size / 1.5

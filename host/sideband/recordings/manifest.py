@@ -181,9 +181,8 @@ def _form(value: str) -> tuple[object, str]:
     if len(value) < 16 and re.fullmatch(NUMBER, plain(value)):
         return to_float(value), plain(value).replace(",", ".")
     text = " ".join(re.sub("[\u200b\ufeff\xad]", "", unicodedata.normalize("NFC", value)).split())
-    return key(re.sub(r"(?<=[^\W\d]) ?[-\u2010-\u2014] ?(?=[^\W\d])", "", text)).rstrip(
-        "."
-    ) or text, text
+    undashed = re.sub(r"(?<=[^\W\d]) ?[-\u2010-\u2014] ?(?=[^\W\d])", "", text)
+    return key(undashed).rstrip(".") or text, text
 
 
 def nameplate_of(row: Mapping[str, str]) -> Nameplate:

@@ -29,12 +29,8 @@ _RATE = re.compile(
     r"|samplespersec(ond)?|sampling|(data)?rate|fs|sr|abtast(rate|frequenz)"
     r"|(fréquenced)?échantillonnage"
 )
-_VAGUE = (
-    "clock",
-    "rate",
-    "datarate",
-    "interval",
-)  # these may be of something else, such as a serial port
+# These may be of something else, such as a serial port.
+_VAGUE = ("clock", "rate", "datarate", "interval")
 _TIME_UNIT = re.compile(r"(time|hor(z|izontal)|[hx])units?:?")
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(\s*/\s*|\s+in\s+|[\s_]+)([^\s_/]+)")
@@ -44,7 +40,8 @@ _LEADING = re.compile(r"([mkuµμ]A|mV)[\W_]*(?:L?\d|[A-Ca-c])")  # mA1
 _CHANNEL = re.compile(r"(CH\d+)([AV])")
 _AMID = re.compile(r"(.*?)[\W_]+([mkuµμ]A|mV|[muµμ]s)(?:[\W_]+(.*))?")
 # Units that no phase or terminal is named like, as one is like N, C or W.
-_OTHER_UNIT = r"m?g|Nm|k?Pa|mT|dB|(?i:m/s(?:\^?2|²)?|mm/s|rpm|kw|deg[cf]?|°c?|%|pu|counts|lsb)"
+FOREIGN_UNIT = r"m?g|Nm|k?Pa|mT|dB|(?i:m/s(?:\^?2|²)?|mm/s|rpm|kw|deg[cf]?|°c?)"  # of no current
+_OTHER_UNIT = rf"{FOREIGN_UNIT}|(?i:%|pu|counts|lsb)"
 _OTHER_SUFFIXED = re.compile(rf"(.+?)[\s_/]+({_OTHER_UNIT})")
 _NO_UNIT = re.compile(r"(?i)i_g|.*[\s_][\d.,]+[\s_]+(rpm|nm|kw|%)")  # Ia at 1450 rpm
 _QUALIFIER = re.compile(r"(?:(?<=[mk][av])|(?<=^v)| )(?:ac|dc|pk|peak)$|(?<=[av])[ _]?rms$")
