@@ -1,9 +1,16 @@
-"""Where Sideband keeps what is not in a folder that the user named."""
+"""The folders that Sideband makes: where its own lie, and how a model or a study is known."""
 
 import os
 from pathlib import Path
 
 from platformdirs import user_cache_path, user_state_path
+
+MODEL_FILE = "model.json"
+SEARCHES = "searches"  # the first thing that a study writes
+
+
+def is_model_or_study(folder: Path) -> bool:
+    return (folder / MODEL_FILE).is_file() or (folder / SEARCHES).is_dir()
 
 
 def cache_folder() -> Path:

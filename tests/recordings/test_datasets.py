@@ -218,8 +218,9 @@ def test_a_manifest_held_by_a_spreadsheet_does_not_lose_the_recording(
     )
 
 
-def test_a_model_saved_among_the_labels_is_not_one(saved, tmp_path):
-    for name in ("healthy/a.csv", "pump/model.json", "pump/graph.npz"):
+def test_a_model_or_a_study_saved_among_the_labels_is_not_one(saved, tmp_path):
+    made = ("pump/model.json", "pump/graph.npz", "out/study/searches/1", "out/study/tables/a.csv")
+    for name in ("healthy/a.csv", *made):
         saved("1", name)
     assert open_dataset(tmp_path).column("label") == ["healthy"]
 

@@ -17,7 +17,6 @@ from sideband.analysis import (
     Outcome,
     Reason,
     Setup,
-    Status,
     relative_error,
 )
 from sideband.device import protocol
@@ -27,8 +26,8 @@ from sideband.device.settings import setup_message
 from sideband.device.sources import DIGEST_BYTES
 from sideband.diagnosis import Rules
 from sideband.errors import DeviceError, InputError
+from sideband.folders import MODEL_FILE
 from sideband.model import Model, load_model
-from sideband.model.folder import MODEL_FILE
 from sideband.nameplate import Nameplate
 from sideband.recordings import Dataset, Entry, Recording, open_dataset, resample
 from sideband.sampling import CHANNELS, RATE_HZ, Calibration
@@ -151,7 +150,7 @@ def _compare(
             else:
                 reading = board.replay(counts, setup)
             host = analysis.reference(counts, setup)
-            result.unknown_windows += host.status in (Status.UNKNOWN, Status.STOPPED)
+            result.unknown_windows += host.reason != Reason.NONE
             result.idle_windows += host.reason in (Reason.STOPPED, Reason.DEAD_CHANNEL)
             result.cycles_per_verdict = max(result.cycles_per_verdict, reading.cycles)
             where = f"{entry.path.name}, window {number}"

@@ -8,12 +8,12 @@ from typing import Any
 from sideband.compiler import Graph
 from sideband.errors import InputError
 from sideband.features import from_settings
+from sideband.folders import MODEL_FILE
 from sideband.model.envelope import Envelope, Range
 from sideband.model.model import Model
 from sideband.model.needs import Needs
 
 FORMAT_VERSION = 1
-MODEL_FILE = "model.json"
 
 
 def check_replaceable(folder: str | Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sideband.errors import InputError
+from sideband.folders import is_model_or_study
 from sideband.nameplate import Nameplate
 from sideband.recordings import manifest
 from sideband.recordings.formats import SUFFIXES, sibling
@@ -96,9 +97,9 @@ def labelled_by_folder(folder: Path) -> list[dict[str, str]]:
     """A row for each recording under a subfolder, which is its label."""
     rows = []
     for label in sorted(filter(Path.is_dir, folder.iterdir())):
-        if (label / "model.json").exists():
-            continue  # trained here, and its arrays are no recording
-        for path in sorted(label.rglob("*")):
+        # What was trained here holds arrays and tables, which are no recordings.
+        made = set(filter(is_model_or_study, label.glob("**")))
+        for path in sorted(path for path in label.rglob("*") if made.isdisjoint(path.parents)):
             relative, suffix = path.relative_to(folder), path.suffix.lower()
             hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts)
             prose = path.stem.lower() in ("readme", "license", "notes", "manifest")

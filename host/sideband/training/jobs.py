@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sideband.errors import InputError
+from sideband.folders import SEARCHES
 from sideband.model import Model, check_replaceable, load_model
 from sideband.recordings import Dataset, open_dataset
 from sideband.training import cache, engine
@@ -20,7 +21,6 @@ DEFAULT_RECIPE = "default"
 REPORT = "report.html"
 EARLIER = "earlier"
 MODEL = "model"
-SEARCHES = "searches"
 TABLES = "tables"
 
 
