@@ -184,6 +184,16 @@ def test_a_guard_keeps_ordinary_rows_in_float32_and_no_others(rig, cancelling):
     assert (labels == -1).all() and not p.any()
 
 
+def test_micropython_with_short_floats_gives_no_label_where_the_guard_refuses(rig, plain):
+    x, y = plain
+    linear = LogisticRegression().fit(x[:200], y[:200])
+    tied = np.linalg.svd(linear.coef_)[2][-1]  # moves no score
+    module = {}
+    exec(compile_model(linear).micropython.replace("1.0 + 1e-12 == 1.0", "True"), module)
+    rows = [x[0], x[0] * 1e5, x[0] + tied * 1e5]
+    assert list(map(module["predict"], rows)) == [*linear.predict(rows[:2]), -1]
+
+
 @pytest.mark.parametrize(
     "steps",
     [
