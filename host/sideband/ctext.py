@@ -17,7 +17,7 @@ def number(value: float) -> str:
     if math.isnan(value):
         return '__builtin_nanf("")'
     if math.isinf(value):
-        return "-" * (value < 0) + "__builtin_inff()"
+        return "-__builtin_inff()" if value < 0 else "__builtin_inff()"
     return f"{np.float32(value)!s}f"
 
 
