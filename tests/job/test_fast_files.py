@@ -86,3 +86,10 @@ def test_a_file_of_several_batches_has_the_verdict_of_the_whole(tmp_path):
     assert verdict.reason == "1 of 27 windows left out: the motor is stopped"
     whole = model.predict(long, motor.nameplate)
     assert verdict.probabilities == pytest.approx(whole.probabilities, abs=1e-4)
+
+
+def test_a_small_signal_on_a_large_offset_keeps_its_level(saved):
+    counts = 32_768 + 20 * waves(50, 1)
+    found = diagnose(saved(counts))
+    assert found.power_quality["rms_amps"] == pytest.approx([20 / 2**0.5] * 3, rel=1e-4)
+    assert found.findings["stator"].state == "ok"

@@ -1,5 +1,6 @@
 """The command line: it parses, calls the library and prints. Heavy imports stay inside commands."""
 
+import atexit
 import gc
 import os
 import sys
@@ -63,3 +64,4 @@ def main() -> None:
     # Before NumPy loads: idle BLAS threads and collections amid imports only cost time here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # nor is there any need to collect on the way out

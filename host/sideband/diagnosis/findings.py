@@ -7,7 +7,8 @@ from typing import Any
 
 from sideband.analysis import Reason, Status
 from sideband.diagnosis import constants as k
-from sideband.diagnosis.charts import Chart
+from sideband.diagnosis.charts import Chart, charts
+from sideband.diagnosis.measures import Measured
 from sideband.diagnosis.record import FIELDS, Record, SlipSource
 from sideband.diagnosis.rules import FINDINGS, RULES, overall
 from sideband.diagnosis.wording import EVIDENCE, WORDING
@@ -55,7 +56,11 @@ class Diagnosis:
     seconds: float
     source: str
     record: Record = field(repr=False)
-    charts: list[Chart] = field(default_factory=list, repr=False)
+    measured: Measured | None = field(default=None, repr=False)
+
+    @property
+    def charts(self) -> list[Chart]:
+        return charts(self.measured) if self.measured else []
 
     @property
     def judged(self) -> bool:
@@ -64,7 +69,7 @@ class Diagnosis:
     def to_dict(self) -> dict[str, Any]:
         """As JSON."""
         plain = {
-            name: item for name, item in vars(self).items() if name not in ("record", "charts")
+            name: item for name, item in vars(self).items() if name not in ("record", "measured")
         }
         return plain | {
             "findings": {name: asdict(finding) for name, finding in self.findings.items()},

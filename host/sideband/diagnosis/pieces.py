@@ -6,6 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sideband import progress
 from sideband.recordings import Block, Recording, read_past_gaps
 from sideband.recordings.thinning import FLAT_SHARE, joined
@@ -21,7 +23,10 @@ def pieces_of(source: Source, window_s: float, reading: dict[str, Any]) -> Itera
     if isinstance(source, Recording):
         blocks = _cut(source, window_s)
     else:
-        blocks = read_past_gaps(source, seconds=window_s, least_hz=_LEAST_HZ, **reading)
+        # Single precision, as on the board, keeps a channel's window in the processor's cache.
+        blocks = read_past_gaps(
+            source, seconds=window_s, least_hz=_LEAST_HZ, dtype=np.float32, **reading
+        )
     held = next(blocks)
     for block in blocks:
         if block.recording.seconds < window_s / 2 and not block.gap:

@@ -10,7 +10,6 @@ import numpy as np
 from sideband.analysis import Reason
 from sideband.diagnosis import constants as k
 from sideband.diagnosis.baseline import compared, nearest_in_load
-from sideband.diagnosis.charts import charts
 from sideband.diagnosis.findings import Diagnosis, explain
 from sideband.diagnosis.learned import compared_by_load
 from sideband.diagnosis.logger import skips, stalls
@@ -148,4 +147,4 @@ def diagnose(
         unit = f"the samples' unit is {recording.unit}{unused}: --scale turns them into amperes"
         assumptions = [unit, *assumptions]
     quality = found.power_quality | {"unit": recording.unit}
-    return replace(found, assumptions=assumptions, power_quality=quality, charts=charts(measured))
+    return replace(found, assumptions=assumptions, power_quality=quality, measured=measured)

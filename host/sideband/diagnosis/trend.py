@@ -30,7 +30,7 @@ def kept(coming: Iterable[Window]) -> list[Window]:
         outcome = tuple(finding.state for finding in window.diagnosis.findings.values())
         if outcome in latest:
             old = windows[latest[outcome]]
-            windows[latest[outcome]] = replace(old, diagnosis=replace(old.diagnosis, charts=[]))
+            windows[latest[outcome]] = replace(old, diagnosis=replace(old.diagnosis, measured=None))
         latest[outcome] = len(windows)
         windows.append(window)
     return windows

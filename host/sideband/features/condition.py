@@ -85,38 +85,38 @@ def _longest_crest(depth: float) -> float:
 
 
 def _rms_and_clipping(samples: np.ndarray, rate_hz: float) -> tuple[float, bool]:
-    low, high = samples.min(), samples.max()
-    if low == high:
-        return 0.0, False
-    samples = samples.astype(float, copy=False)
-    power = samples @ samples / len(samples) - samples.mean() ** 2
-    amplitude = (high - low) / 2
-    clipped = any(
-        _rests(samples, rate_hz, *side) for side in ((high, amplitude), (low, -amplitude))
-    )
-    return math.sqrt(max(power, 0)), clipped
-
-
-def _rests(samples: np.ndarray, rate_hz: float, crest: float, amplitude: float) -> bool:
-    """Whether the signal rests at a crest for longer than harmonics and rounding can explain.
-
-    `amplitude` is negative for the lower crest.
-    """
-    reaches = np.greater_equal if amplitude > 0 else np.less_equal
     stretches = max(int(len(samples) / rate_hz / _STRETCH_S), 1)
     length = (len(samples) - 1) // stretches
+    samples = samples.astype(np.result_type(samples, np.float32), copy=False)
+    starts = np.arange(stretches) * length
+    lows, highs = np.minimum.reduceat(samples, starts), np.maximum.reduceat(samples, starts)
+    if not (amplitude := (highs.max() - lows.min()) / 2):
+        return 0.0, False
+    centred = samples - samples.mean()
+    clipped = _rests(samples, length, highs, amplitude) or _rests(samples, length, lows, -amplitude)
+    return math.sqrt(centred @ centred / len(samples)), clipped
+
+
+def _rests(samples: np.ndarray, length: int, crests: np.ndarray, amplitude: float) -> bool:
+    """Whether the signal rests at a crest for longer than harmonics and rounding can explain.
+
+    `crests` has that of each stretch of `length`. `amplitude` is negative for the lower ones.
+    """
+    reaches = np.greater_equal if amplitude > 0 else np.less_equal
+    crest = crests.max() if amplitude > 0 else crests.min()
     most = length  # a shallower top rests no longer than a deeper one
     for depth in _FLAT_DEPTHS:
         if most <= _longest_crest(depth) * length:
             continue
-        near = reaches(samples, crest - depth * amplitude)
-        # Two samples may straddle the crest of any wave; three in a row cannot.
+        edge = crest - depth * amplitude
+        first, last = np.flatnonzero(reaches(crests, edge))[[0, -1]]
+        near = reaches(samples[first * length : (last + 1) * length + 1], edge)
         resting = near[:-1] & near[1:]
-        if np.count_nonzero(resting[:-1] & near[2:]) < CLIPPED_BLOCKS:
-            return False
-        parts = resting[: stretches * length].reshape(stretches, -1)
-        most = int(max(map(np.count_nonzero, parts)))
+        most = int(max(map(np.count_nonzero, resting.reshape(-1, length))))
         if most / length > _longest_crest(depth):
+            # Two samples may straddle the crest of any wave; three in a row cannot.
+            if np.count_nonzero(resting[:-1] & near[2:]) < CLIPPED_BLOCKS:
+                return False
             step = np.diff(np.unique(samples)).min() / abs(amplitude)
             if most / length > _longest_crest(depth + step):
                 return True

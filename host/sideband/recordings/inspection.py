@@ -36,7 +36,7 @@ def inspect_file(
         lows.append(samples.min(axis=1))
         highs.append(samples.max(axis=1))
 
-    for block, start_s, gap in reader.blocks(_BLOCK_S, True, _LEAST_HZ, tally):
+    for block, start_s, gap in reader.blocks(_BLOCK_S, True, _LEAST_HZ, tally=tally):
         if gap:
             gaps += 1
             reader.note(f"{gap}. Only inspect and diagnose go on past it")

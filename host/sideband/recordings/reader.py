@@ -20,14 +20,13 @@ from sideband.recordings.limits import check_values
 from sideband.recordings.quantities import parse_unit
 from sideband.recordings.recording import Recording
 from sideband.recordings.stalls import check_repeats, repeated_block
-from sideband.recordings.table import Column, log
+from sideband.recordings.table import MAX_MAGNITUDE, Column, all_small, log
 from sideband.recordings.thinning import Thinned, step_for, thinned
 
 Scale = float | str | Sequence[float] | None
 
 _MAX_NOTES = 10
 _RUNS_AHEAD = 6
-_MAX_MAGNITUDE = 1e15  # scopes write 9.9e37 for a sample beyond their screen
 
 
 class Block(NamedTuple):
@@ -81,6 +80,7 @@ class Reader:
         seconds: float,
         past_gaps: bool = False,
         least_hz: float = math.inf,
+        dtype: type = float,
         tally: Callable[[np.ndarray], None] = lambda samples: None,
     ) -> Iterator[Block]:
         """A rate far above `least_hz` gives `Thinned` blocks. `tally` is shown every sample."""
@@ -96,7 +96,7 @@ class Reader:
 
         def block() -> Block:
             nonlocal count, start, gap
-            samples = np.concatenate(waiting, axis=1)
+            samples: np.ndarray = np.concatenate(waiting, axis=1, dtype=dtype)
             done = Block(self._recording(samples, step), start / rate_hz, gap)
             count, start, gap = 0, start + samples.shape[1], ""
             waiting.clear()
@@ -135,8 +135,8 @@ class Reader:
         ):
             for rows in runs:
                 samples = rows.values[: len(channels)]
-                if max(samples.max(), -samples.min()) > _MAX_MAGNITUDE:
-                    at = int((np.abs(samples) > _MAX_MAGNITUDE).any(axis=0).argmax())
+                if not all_small(samples) and np.abs(samples).max() > MAX_MAGNITUDE:
+                    at = int((np.abs(samples) > MAX_MAGNITUDE).any(axis=0).argmax())
                     raise InputError(
                         f"{rows.where(at)}: {np.abs(samples[:, at]).max():.3g} is no measurement, "
                         "but an instrument's mark for an overload. Record again on a wider range"

@@ -37,13 +37,18 @@ def read_blocks(path: str | Path, *, seconds: float, **reading: Any) -> Iterator
 
 
 def read_past_gaps(
-    path: str | Path, *, seconds: float, least_hz: float = math.inf, **reading: Any
+    path: str | Path,
+    *,
+    seconds: float,
+    least_hz: float = math.inf,
+    dtype: type = float,
+    **reading: Any,
 ) -> Iterator[Block]:
     """As `read_blocks`, but a gap in the times ends a block, and the next one tells of it.
 
     A rate far above `least_hz` gives `Thinned` blocks.
     """
-    return open_reader(path, **reading).blocks(seconds, past_gaps=True, least_hz=least_hz)
+    return open_reader(path, **reading).blocks(seconds, True, least_hz, dtype)
 
 
 def open_reader(path: str | Path, **reading: Any) -> Reader:

@@ -37,21 +37,24 @@ def resample(recording: Recording, rate_hz: float, continued: bool = True) -> Re
         raise InputError(f"{recording.name} at {rate_hz:g} Hz {error}") from None
     margin = min(math.ceil(_MARGIN / min(ratio, 1)), 4 * length)
     size, new_size = _transform_sizes(length + 2 * margin, ratio)
-    mean = recording.samples.mean(axis=1, keepdims=True)
+    mean = np.empty((channels, 1))
     # Thinning to twice the new rate is far cheaper than transforming every sample.
     steps = range(2, min(size // (2 * new_size), length // (2 * _MARGIN), _MAX_THINNING) + 1)
     step = max((each for each in steps if size % (each * _MEANS) == 0), default=1)
     # Single precision thins twice as fast, and its rounding lies 135 dB down.
     ring = np.zeros(size, np.float32 if step > 1 else float)
-    rings = np.empty((channels, size // step))
+    rings = np.empty((channels, size // step), float if continued else ring.dtype)
     for at, samples in enumerate(recording.samples):
-        np.subtract(samples, mean[at], out=ring[:length])
+        mean[at] = own_mean = samples.mean()
+        np.subtract(samples, own_mean, out=ring[:length])
         rings[at] = _thinned(ring, step) if step > 1 else ring
     if continued:
         _continue(rings, (length - 1 - _MEANS * (step - 1)) // step + 1, margin // step)
     gain = _gain(size, new_size, step)
-    result = np.fft.irfft(np.fft.rfft(rings)[:, : len(gain)] * gain, new_size)
-    samples = result[:, : max(1, round(length * ratio))] + mean
+    # Unless it is scaled, NumPy's forward transform is in double precision.
+    spectra = np.fft.rfft(rings, norm="forward")[:, : len(gain)]
+    spectra *= gain * rings.shape[1]
+    samples = np.fft.irfft(spectra, new_size)[:, : max(1, round(length * ratio))] + mean
     return replace(recording, samples=samples, rate_hz=rate_hz)
 
 

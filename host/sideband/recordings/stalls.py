@@ -16,7 +16,8 @@ def check_repeats(samples: np.ndarray, where: Where, note: Note) -> None:
     rail or at rest. A stalled one holds any value, and then jumps."""
     same = samples[0, 1:] == samples[0, :-1]
     for channel in samples[1:]:
-        same &= channel[1:] == channel[:-1]
+        at = np.flatnonzero(same)
+        same[at] = channel[at + 1] == channel[at]
     if not same.any():
         return
     starts = np.flatnonzero(np.r_[True, ~same])

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sideband.recordings.formats._layout import SPACES, TIME_OF_DAY, Layout
-from sideband.recordings.table import Column
+from sideband.recordings.table import Column, all_small
 
 _BEFORE, _BEYOND = "before", "beyond"  # cells that a row of samples leaves empty
 
@@ -36,7 +36,7 @@ def parse(
     wanted = frame[[str(column.number) for column in columns]]
     # Left to to_numpy, many empty lines take as long as the parsing.
     values = (wanted.fill_null(np.nan) if missing else wanted).to_numpy(writable=True).T
-    sound = np.isfinite(values).all(axis=0)
+    sound = np.ones(len(frame), bool) if all_small(values) else np.isfinite(values).all(axis=0)
     for name in {_BEYOND, _BEFORE}.intersection(frame.columns):
         if frame[name].null_count() < len(frame):
             sound &= (frame[name].str.strip_chars().fill_null("") == "").to_numpy()

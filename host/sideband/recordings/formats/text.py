@@ -25,7 +25,7 @@ from sideband.recordings.table import PREVIEW_ROWS, Column, Note, Runs, Table
 Opener = Callable[[], AbstractContextManager[Any]]
 
 _PIECE_BYTES = 1 << 23
-_PIECES_AHEAD = 3
+_PIECES_AHEAD = 2
 
 
 def open_table(path: Path) -> Table:
