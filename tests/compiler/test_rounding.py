@@ -270,6 +270,11 @@ def test_of_equally_far_neighbours_the_same_ones_count(rig, check, plain, progra
     rig.assert_agrees(answer, nearest, x[250:290])
 
 
+def test_whole_numbers_whose_squares_outgrow_float32_keep_their_ties(check, plain):
+    x, y = np.round(plain[0][:1500, :4] * 3) * 4097, plain[1][:1500]
+    check(KNeighborsClassifier().fit(x[:400], y[:400]), x[400:])
+
+
 @pytest.fixture
 def wide():
     """Four classes that lie well apart, on 180 features that mostly follow from six."""

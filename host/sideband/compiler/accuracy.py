@@ -178,12 +178,15 @@ def _ties_by_last_bits(graph: Graph) -> bool:
     """Readings in steps of 0.1, or whole numbers behind a scaler, are often equally far but for
     rounding. A k-d tree rounds as plain C does in double; a brute search leaves that to BLAS."""
     for layer in walk(graph.shared):
-        if isinstance(layer, BoxedNeighbours) and (layer.vectors * 256 % 1).any():
-            distinct = replace(layer, vectors=np.unique(layer.vectors, axis=0))
-            gaps = distinct.distances(distinct.vectors[:: len(distinct.vectors) // 400 + 1])
+        if isinstance(layer, BoxedNeighbours):
+            distinct = np.unique(layer.vectors, axis=0)
+            gaps = layer.ranks(distinct[:: len(distinct) // 400 + 1], distinct)
             nearest = np.sort(gaps, axis=1)[:, 1 : layer.count + 6]
+            if nearest.max(initial=0) < 2**24 and not (layer.vectors * 256 % 1).any():
+                continue  # as with small whole numbers, nothing is rounded
             # By chance, about one row in a thousand has such a tie.
-            if (np.diff(nearest) < 3e-6 * nearest[:, 1:]).any(axis=1).sum() > 3:
+            share = 6e-6 if layer.metric == "euclidean" else 3e-6
+            if (np.diff(nearest) < share * nearest[:, 1:]).any(axis=1).sum() > 3:
                 return True
     return False
 

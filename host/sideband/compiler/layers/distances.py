@@ -158,10 +158,10 @@ class Neighbours(Layer):
     by_distance: bool
 
     def distances(self, x: np.ndarray) -> np.ndarray:
-        distances = self._ranks(x, self.vectors)
+        distances = self.ranks(x, self.vectors)
         return np.sqrt(distances) if self.metric == "euclidean" else distances
 
-    def _ranks(self, x: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def ranks(self, x: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Euclidean distances stay squared: a root would make ties of last bits that differ."""
         return _distances(x, points, self.metric.replace("euclidean", "sqeuclidean"))
 
@@ -169,7 +169,7 @@ class Neighbours(Layer):
         return _near(self.vectors, rng)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        distances = self._ranks(x, self.vectors)
+        distances = self.ranks(x, self.vectors)
         last = np.partition(distances, self.count - 1, axis=1)[:, [self.count - 1]]
         votes = (distances <= last).astype(x.dtype)
         for row in np.flatnonzero(votes.sum(axis=1) > self.count):
@@ -231,7 +231,7 @@ class BoxedNeighbours(Neighbours):
         return np.array([np.stack([part.min(axis=0), part.max(axis=0)], axis=1) for part in parts])
 
     def _order(self, row: np.ndarray) -> np.ndarray:
-        gaps = self._ranks(row[None], row.clip(*self.boxes.transpose(2, 0, 1)))[0]
+        gaps = self.ranks(row[None], row.clip(*self.boxes.transpose(2, 0, 1)))[0]
         nodes = np.zeros(1, int)
         for _ in range(self.depth):
             swapped = gaps[2 * nodes + 2] < gaps[2 * nodes + 1]
