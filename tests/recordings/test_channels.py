@@ -185,11 +185,16 @@ def test_seconds_beside_phase_r_are_still_seconds(csv, currents):
         ("Sensor m/s2", "m/s2"),
         ("Ia_pu", "pu"),
         ("Pressure (Pa)", "Pa"),
-        ("vib_x", "a.u."),
-        ("Torque", "a.u."),
+        ("vib_x", "unknown units"),
+        ("Torque", "unknown units"),
         ("Vab", "V"),
         ("V(n001)", "V"),
         ("Ia at 1450 rpm", "A"),
+        ("Ia at 25 °C", "A"),
+        ("Motor power line A1", "A"),
+        ("Variable speed drive L1", "A"),
+        ("Vibrator motor L1", "A"),
+        ("Force drive end", "unknown units"),
         ("I_g", "A"),
         ("Phase U", "A"),
     ],
@@ -234,6 +239,12 @@ def test_names_and_units_are_told_apart(head, amps, csv, currents):
     recording = read_recording(csv(head, np.arange(1500) / 2, currents()[0]))
     assert (recording.rate_hz, recording.unit) == (2000, "A")
     np.testing.assert_allclose(recording.samples, currents()[:1] * amps)
+
+
+@pytest.mark.parametrize("head", ["CH1 DC,CH2 AC", "Current broken rotor,Current healthy"])
+def test_a_coupling_or_a_faults_name_sets_no_current_aside(head, csv, currents):
+    recording = read_recording(csv(head, *currents()[:2]), 1000)
+    np.testing.assert_array_equal(recording.samples, currents()[:2])
 
 
 def test_a_numbered_neutral_leaves_three_phases(csv, currents):

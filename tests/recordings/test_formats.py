@@ -16,7 +16,7 @@ import xlsxwriter
 import xlwt
 
 from sideband.errors import InputError
-from sideband.recordings import Recording, limits, read_recording, write_recording
+from sideband.recordings import Recording, limits, read_blocks, read_recording, write_recording
 from sideband.recordings.formats import SUFFIXES
 
 NAMES = ("ia", "ib", "ic")
@@ -301,6 +301,8 @@ def test_too_many_values_are_refused(tmp_path, currents, monkeypatch):
     (tmp_path / "a.csv").write_bytes(as_csv(currents()))
     with pytest.raises(InputError, match="at most 4,000 are read at once"):
         read_recording(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="at most 4,000 are read at once"):
+        list(read_blocks(tmp_path / "a.csv", seconds=3600))
 
 
 @pytest.mark.parametrize("name", ["a.npz", "a.csv"])
@@ -401,4 +403,4 @@ def test_arrays_are_read_by_what_stands_beside_them(name, tmp_path, currents):
 
 def test_a_matrix_of_vibration_is_not_in_amperes(tmp_path, currents):
     np.savez(tmp_path / "run.npz", vibration=currents(), fs=1000)
-    assert read_recording(tmp_path / "run.npz").unit == "a.u."
+    assert read_recording(tmp_path / "run.npz").unit == "unknown units"

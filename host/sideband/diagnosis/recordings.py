@@ -20,9 +20,9 @@ from sideband.errors import InputError
 from sideband.features.condition import Condition
 from sideband.nameplate import Nameplate
 from sideband.recordings import Recording, resample
-from sideband.recordings.names import ARBITRARY_UNIT
+from sideband.recordings.names import UNKNOWN_UNIT
 from sideband.recordings.quantities import FOREIGN_UNIT
-from sideband.recordings.thinning import without_aliases
+from sideband.recordings.thinning import Thinned, without_aliases
 from sideband.sampling import RATE_HZ
 
 MIN_RATE_HZ = 250
@@ -59,9 +59,10 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
     narrow = resample(wide, k.NARROW_HZ, continued=wide.rate_hz < k.NARROW_HZ).samples
     measured = measure_window(narrow, wide.samples[0], wide.rate_hz, condition, nameplate, rpm)
     record = measured.record
+    logger_hz = recording.file_rate_hz if isinstance(recording, Thinned) else recording.rate_hz
     if record.condition != Reason.STOPPED and (
         stalls(recording)
-        or (record.supply_hz > 0 and skips(narrow[0], record.supply_hz, recording.rate_hz))
+        or (record.supply_hz > 0 and skips(narrow[0], record.supply_hz, logger_hz))
     ):
         record.condition = Reason.STALLED
     if len(samples) == 2 and record.negative < _TWO_SENSORS_NEGATIVE:
@@ -71,7 +72,7 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
 
 def _third_phase_signs(recording: Recording) -> tuple[int, int]:
     """Two phases lie 120° apart. At 60°, one sensor is the wrong way round."""
-    two = recording.samples - recording.samples.mean(axis=1, keepdims=True)
+    two = recording.samples - recording.samples.mean(axis=1, keepdims=True, dtype=float)
     (first_power, shared), (_, second_power) = two @ two.T
     alike = first_power < 3 * second_power and second_power < 3 * first_power
     apart = 0.2 < abs(shared) / math.sqrt(first_power * second_power + k.TINY_POWER) < 0.8
@@ -89,7 +90,7 @@ def _with_third_phase(recording: Recording, signs: tuple[int, int]) -> Recording
 
 
 def _check_is_current(recording: Recording) -> None:
-    if recording.unit == ARBITRARY_UNIT or re.fullmatch(FOREIGN_UNIT, recording.unit):
+    if recording.unit == UNKNOWN_UNIT or re.fullmatch(FOREIGN_UNIT, recording.unit):
         names = ", ".join(recording.channel_names[: len(recording.samples)])
         raise InputError(
             f"{recording.name}: {names} in {recording.unit} is not a current. Choose the "

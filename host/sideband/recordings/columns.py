@@ -11,8 +11,8 @@ import numpy as np
 from sideband.errors import InputError
 from sideband.recordings.counters import counting_role, is_ramp
 from sideband.recordings.names import (
-    ARBITRARY_UNIT,
     CURRENT,
+    UNKNOWN_UNIT,
     base_unit,
     implied_unit,
     is_current,
@@ -183,7 +183,7 @@ def _currents(signals: list[Column], scaled: bool) -> list[Column]:
     if len(sets) == 1 and len({base_unit(c) or c.implied_unit or "A" for c in sets[0]}) == 1:
         return sets[0]
     units = {base_unit(c) or c.implied_unit for c in pool}
-    plausible = units <= {"", "A", "V", ARBITRARY_UNIT} or pool == signals
+    plausible = units <= {"", "A", "V", UNKNOWN_UNIT} or pool == signals
     if len(pool) <= 3 and len(units) == 1 and plausible:
         return pool
     raise InputError(

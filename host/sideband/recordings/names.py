@@ -5,7 +5,7 @@ import re
 from sideband.recordings.quantities import parse_unit, plain, split_units
 from sideband.recordings.table import Column
 
-ARBITRARY_UNIT = "a.u."
+UNKNOWN_UNIT = "unknown units"  # of something else: a current too can be stated in `a.u.`
 
 TIME = re.compile(
     r"\b(time\w*|\w*time|tout|zeit\w*|temp[so]|tiempo|tijd|czas|elapsed|date|datum|epoch)\b"
@@ -26,12 +26,16 @@ _VOLTAGE = re.compile(
     r"|^([uv]|[abc]v|v\(.*\))$|电压|電圧|напряжение"
 )
 _SLOW_QUANTITY = r"angle|temp\w*|speed|rpm|torque|power|freq\w*|drehzahl|drehmoment|leistung"
+# In `Power line A` or `Variable speed drive`, the quantity only describes the conductor.
+_CONDUCTOR = r"lines?|cables?|leads?|feed(er)?|supply|drive(?! end)|pump|analy[sz]er|clamp|ct"
 _OTHER_QUANTITY = re.compile(
-    rf"\b({_SLOW_QUANTITY}|acc(el[a-z]*|[xyz])?|a[xyz]|vib(r[a-z]*|[xyz])?|gyro\w*|mic(rophone)?"
-    r"|flux|force|pressure|position|velocity|displacement|strain|beschleunigung|schwingung)\d*\b|^g$"
+    rf"\b({_SLOW_QUANTITY}|flux|force|pressure|position)\d*\b(?! ({_CONDUCTOR}|gate)\b)"
+    r"|\b(acc(el[a-z]*|[xyz])?|a[xyz]|vib(r(?!ator)[a-z]*|[xyz])?|gyro\w*|mic(rophone)?"
+    r"|velocity|displacement|strain|beschleunigung|schwingung)\d*\b|^g$"
 )
 _NOT_A_PHASE = re.compile(
-    rf"\b({_SLOW_QUANTITY}|i ?[ng0e]|3i0|neutral|ground|earth|residual|i[dq]|i?dc|field|rotor"
+    rf"\b({_SLOW_QUANTITY}|i ?[ng0e]|3i0|neutral|ground|earth|residual|i[dq]|field"
+    r"|(?<!\d )i?dc|(?<!broken )rotor(?! bar)"  # but for `CH1 DC` and `Broken rotor bar`
     r"|rms|avg|mean|min|max|i?total|i?sum|thd|filt(ered)?|ref|limit|setpoint|demand|cmd"
     r"|load|label|class|status|state|fault|target|flags?"
     r"|trigger|marker|alarm|alm|events?|detect)\b"
@@ -63,7 +67,7 @@ def implied_unit(column: Column) -> str:
         return ""
     if is_voltage(column):
         return "" if re.search(r"\b[uv]\d?\b(?!\()", words_of(column)) else "V"
-    return ARBITRARY_UNIT if _OTHER_QUANTITY.search(words_of(column)) else ""
+    return UNKNOWN_UNIT if _OTHER_QUANTITY.search(words_of(column)) else ""
 
 
 def may_be_a_phase(column: Column) -> bool:

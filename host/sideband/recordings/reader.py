@@ -88,7 +88,7 @@ class Reader:
             raise InputError(f"a block must last longer than {seconds} s")
         runs = _tallied(_ahead(self._runs(past_gaps)), tally)
         runs = chain([next(runs)], runs)  # now the rate is known
-        step = step_for(self.rate_hz, least_hz)
+        step = step_for(self.rate_hz, least_hz, self.table.length)
         rate_hz = self.rate_hz / step
         length = max(1, round(seconds * rate_hz))
         waiting: list[np.ndarray] = []
@@ -114,6 +114,8 @@ class Reader:
                 run = run[:, room:]
             waiting.append(run)
             count += run.shape[1]
+            with self._naming_the_file():
+                check_values(count * len(run))
         if count:
             yield block()
 
@@ -122,7 +124,9 @@ class Reader:
         if step == 1:
             return Recording(samples, self.rate_hz, *about)
         picked, filtered = np.vsplit(samples, 2)
-        return Thinned(picked, self.rate_hz / step, *about, filtered=filtered)
+        return Thinned(
+            picked, self.rate_hz / step, *about, filtered=filtered, file_rate_hz=self.rate_hz
+        )
 
     def _runs(self, past_gaps: bool) -> Generator[np.ndarray | Gap, None, None]:
         channels, counter = self.choice.channels, self.choice.clock

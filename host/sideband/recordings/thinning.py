@@ -12,6 +12,7 @@ FLAT_SHARE = 0.25  # of the thinned rate: flat up to here, and what folds back i
 _REACH = 6  # of the filter to either side, in thinned samples
 _LEAST_STEP = 3  # a smaller one saves nothing, since two signals are kept
 _MOST_STEP = 10_000
+_FEWEST_KEPT = 5000  # of a short capture, which is still to be drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Thinned(Recording):
     """`samples` are picked as they were, so they keep the level, the clipping and the stalls."""
 
     filtered: np.ndarray = field(kw_only=True)
+    file_rate_hz: float = field(kw_only=True)
 
 
 def without_aliases(recording: Recording) -> Recording:
@@ -38,8 +40,8 @@ def joined(blocks: list[Recording]) -> Recording:
     return replace(first, samples=np.hstack([block.samples for block in blocks]))
 
 
-def step_for(rate_hz: float, least_hz: float) -> int:
-    step = int(min(rate_hz / least_hz + 1e-3, _MOST_STEP))
+def step_for(rate_hz: float, least_hz: float, length: float) -> int:
+    step = int(min(rate_hz / least_hz + 1e-3, length / _FEWEST_KEPT, _MOST_STEP))
     return step if step >= _LEAST_STEP else 1
 
 
