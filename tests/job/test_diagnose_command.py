@@ -9,6 +9,7 @@ import pytest
 from sideband import Recording, diagnose
 from sideband.diagnosis import trend
 from sideband.recordings import write_recording
+from sideband.reports.diagnosis import _series
 from sideband.simulator import random_scenario, record
 
 
@@ -98,6 +99,17 @@ def test_a_board_gives_its_nameplate_and_the_files_findings(sideband, run, motor
     assert (found["source"], found["nameplate"]) == ("virtual", {"poles": motor.nameplate.poles})
     assert found["findings"]["rotor"]["state"] in ("watch", "alarm")
     assert found["supply_hz"] == pytest.approx(on_file["supply_hz"], abs=0.01)
+
+
+def test_the_trend_draws_no_fault_line_where_the_motor_stopped(motor, sound):
+    stopping = sound.samples * (np.arange(30_000) < 20_000)
+    pieces = np.hstack([sound.samples, stopping, sound.samples])
+    survey = diagnose(Recording(pieces, 1000), motor.nameplate)
+    windows = [window.diagnosis for window in survey.trend]
+    series = _series(windows)
+    assert windows[1].record.rotor_db > windows[0].record.rotor_db + 10
+    assert np.isnan(series["Rotor line, dB"]).tolist() == [False, True, False]
+    assert np.isfinite(series["Current, rms"]).all()
 
 
 def test_a_long_recording_gives_a_trend_and_not_an_average(motor, sound, broken, tmp_path):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sideband.diagnosis import FINDINGS, Chart
+from sideband.diagnosis import FINDINGS, Chart, Diagnosis
 from sideband.diagnosis.telling import FINDING_TITLES, SOURCE_NOTES, evidence_rows, facts, headline
 from sideband.reports.page import COLOURS, Plot, Section, Table, plot, render
 
@@ -35,17 +35,26 @@ def _spectrum(chart: Chart, survey: "Survey") -> Plot:
     return drawn
 
 
-def _trend(survey: "Survey") -> Plot:
-    windows = [window.diagnosis for window in survey.trend]
-    starts, ends = np.array([(window.start_s, window.end_s) for window in survey.trend]).T / 60
-    gaps = 1 + np.flatnonzero(starts[1:] - ends[:-1] > 1 / 60)
-    series = {
-        "Current, rms": [np.mean(each.power_quality["rms_amps"]) for each in windows],
+def _series(windows: list[Diagnosis]) -> dict[str, np.ndarray]:
+    levels = {
         "Rotor line, dB": [each.record.rotor_db for each in windows],
         "Unbalance, %": [100 * each.record.negative for each in windows],
         "Shaft line, dB": [each.record.shaft_db for each in windows],
     }
-    series = {name: values for name, values in series.items() if np.isfinite(values).any()}
+    # A start or a stop smears the supply line over the fault lines, and would look like a fault.
+    judged = np.array([each.judged for each in windows])
+    series = {
+        "Current, rms": np.array([np.mean(each.power_quality["rms_amps"]) for each in windows]),
+        **{name: np.where(judged | ~judged.any(), at, np.nan) for name, at in levels.items()},
+    }
+    return {name: values for name, values in series.items() if np.isfinite(values).any()}
+
+
+def _trend(survey: "Survey") -> Plot:
+    windows = [window.diagnosis for window in survey.trend]
+    starts, ends = np.array([(window.start_s, window.end_s) for window in survey.trend]).T / 60
+    gaps = 1 + np.flatnonzero(starts[1:] - ends[:-1] > 1 / 60)
+    series = _series(windows)
     with plot("Each window by itself. Grey is not judged.", 9.4, 1.3 * len(series) + 1.6) as drawn:
         states, *rest = drawn.figure.subplots(len(series) + 1, sharex=True, squeeze=False)[:, 0]
         for name in reversed(FINDINGS):
