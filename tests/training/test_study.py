@@ -216,3 +216,36 @@ def test_an_option_that_never_fits_is_named(motors, recipe):
     text = "features = 'peaks'\nclassifiers = [{ kind = 'logistic', l1_ratio = 1 }, 'lda']"
     (note,) = api.train(motors, recipe=recipe(text), jobs=1).card["notes"]
     assert note.startswith("1 of the 2 trials") and "logistic (l1_ratio 1): Solver lbfgs" in note
+
+
+UNCOMPILED = """
+compare = ["classifiers"]
+features = { kind = "peaks", window_s = 0.5, columns = ["fft_peak2_hz"] }
+classifiers = [{ kind = "neighbours", n_neighbors = 1, metric = "canberra" }, %s]
+validation = { outer_folds = 2, inner_folds = 2, row_wise_folds = 2 }
+"""
+
+
+def test_a_study_in_which_nothing_compiles_keeps_its_comparison(
+    sideband, done, motors, recipe, tmp_path
+):
+    out = shutil.copytree(done[0], tmp_path / "study")
+    options = ["--recipe", recipe(UNCOMPILED % ""), "--out", out, "--jobs", 1, "--json"]
+    result = sideband("study", motors, *options)
+    found = json.loads(result.stdout)
+    assert (result.exit_code, found["balanced_accuracy"], found["model"]) == (0, 1, None)
+    assert "no model: KNeighborsClassifier with metric" in (out / "report.html").read_text("utf-8")
+    assert (out / "tables" / "verdicts.csv").exists() and not (out / "model").exists()
+    assert load_model(out / "earlier" / "1" / "model").digest == done[1].model.digest
+
+
+def test_a_contender_that_the_board_cannot_run_does_not_lose_in_silence(motors, recipe):
+    card = api.train(motors, recipe=recipe(UNCOMPILED % '"tree"'), jobs=1).card
+    assert card["chosen"] == "tree"
+    assert card["notes"][0].startswith("neighbours is no choice") and "canberra" in card["notes"][0]
+
+
+def test_a_missing_dask_is_named_before_anything_is_measured(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"\.\[cluster\]"):
+        api.study(tmp_path / "unread", tmp_path, recipe="default", scheduler="unused")

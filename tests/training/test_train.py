@@ -330,6 +330,20 @@ def test_evaluate_counts_unknown_and_strange_classes_as_wrong(trained, current, 
     assert "outside" in scores["results"][1]["reason"]
 
 
+def test_a_class_is_known_in_any_spelling_that_a_manifest_takes(train, fill, tmp_path):
+    learned = fill(tmp_path / "a", labels=("as_new", "broken_bars"))
+    model = train(learned, healthy="As new")
+    scores = api.evaluate(model, fill(tmp_path / "b", 1, labels=("as-new", "Broken bars")))
+    assert (model.healthy, scores["classes"]) == ("as_new", ["as_new", "broken_bars"])
+    assert scores["balanced_accuracy"] == 1
+
+
+@pytest.mark.parametrize("command", ["evaluate", "predict"])
+def test_a_model_given_last_is_pointed_out(sideband, trained, motors, command):
+    done = sideband(command, motors, trained)
+    assert done.exit_code == 2 and f"{trained} is the model: give it first" in done.stderr
+
+
 def test_evaluate_exits_3_when_nothing_could_be_judged(sideband, trained, tmp_path):
     append_recording(tmp_path, noise(0), "healthy")
     done = sideband("evaluate", trained, tmp_path)

@@ -48,6 +48,8 @@ class _Commands(click.Group):
 
 
 def _message(error: BaseException) -> str:
+    if isinstance(error, PermissionError) and error.filename:
+        return f"{error.filename}: {error.strerror}: check its permissions and its folder's"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)

@@ -8,7 +8,7 @@ from sideband.cli.reading import reading_options
 
 
 @click.command()
-@click.argument("dataset", type=click.Path(file_okay=False))
+@click.argument("dataset", type=click.Path(file_okay=False, writable=True))
 @click.option("--label", required=True, help="The motor's state, such as healthy.")
 @click.option("--motor", metavar="ID", help="Which motor. Scores hold whole motors out.")
 @click.option("--load", metavar="X", help="Its load, in any unit.")

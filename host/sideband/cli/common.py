@@ -4,6 +4,7 @@ import functools
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -52,6 +53,15 @@ def port_options(command: Command) -> Command:
     for flag, (metavar, text) in options.items():
         command = click.option(flag, metavar=metavar, help=text)(command)
     return command
+
+
+def check_model_first(model: str, *others: str) -> None:
+    """Name the slip of giving them in the other order."""
+    from sideband.folders import MODEL_FILE
+
+    models = [path for path in (model, *others) if Path(path, MODEL_FILE).is_file()]
+    if models and models[0] != model:
+        raise click.UsageError(f"{models[0]} is the model: give it first")
 
 
 def _plain(value: Any) -> Any:

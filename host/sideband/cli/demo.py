@@ -15,7 +15,14 @@ def _heading(text: str) -> None:
 
 
 @click.command()
-@click.option("--out", default="sideband-demo", show_default=True, metavar="DIR")
+@click.option(
+    "--out",
+    default="sideband-demo",
+    show_default=True,
+    type=click.Path(file_okay=False, writable=True),
+    metavar="DIR",
+    help="The folder for all that it makes.",
+)
 @click.option("--motors", type=int, metavar="N", help="How many to train on.")
 @click.option("--recipe", metavar="NAME|FILE.toml", help="As for train.")
 @json_option

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sideband.cli.common import NOTHING_JUDGED, json_option, print_json
+from sideband.cli.common import NOTHING_JUDGED, check_model_first, json_option, print_json
 from sideband.cli.reading import reading_options
 from sideband.cli.scoring import jobs_option, print_scores
 
@@ -19,6 +19,7 @@ def command(reading: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Score a model on a data set."""
     from sideband.training.evaluating import evaluate
 
+    check_model_first(options["model"], options["dataset"])
     scores = evaluate(**options, **reading)
     if as_json:
         print_json(scores)

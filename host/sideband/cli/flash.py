@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from sideband.cli.common import json_option, print_json
-from sideband.device.boards import BOARDS
+from sideband.device.boards import BOARDS, DEFAULT_BOARD
 
 
 @click.command()
@@ -43,6 +43,8 @@ def command(
         return
     if done.uploader == "virtual":
         click.echo(f"The virtual {board} now holds {done.analysis.name}.")
+        if board != DEFAULT_BOARD:
+            click.echo(f"Other commands reach it with --port virtual --board {board}.")
     else:
         confirmed = " The board has restarted with it." if done.identity else ""
         click.echo(f"Wrote {done.analysis.name} to the {board} with {done.uploader}.{confirmed}")

@@ -1,3 +1,4 @@
+import os
 import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -6,6 +7,7 @@ import click
 
 from sideband.cli.common import (
     NOTHING_JUDGED,
+    check_model_first,
     json_option,
     nameplate_options,
     print_json,
@@ -34,6 +36,9 @@ def command(
     from sideband.model import UNKNOWN, load_model
     from sideband.model.predict import predict
 
+    check_model_first(model, *files)
+    if folder := next(filter(os.path.isdir, files), None):
+        raise click.UsageError(f"{folder} is a folder: name files, or score it with `evaluate`")
     opened = load_model(model)
     verdicts = list(zip(files, predict(opened, files, nameplate, **reading), strict=True))
     if as_json:

@@ -19,3 +19,4 @@ def command(name: str | None, out: BinaryIO | None) -> None:
     else:
         text = text_of(name)
         out.write(text.encode())
+        click.echo(f"Wrote {out.name}: change it, and give it to `train` or `study` as --recipe.")

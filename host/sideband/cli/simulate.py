@@ -17,7 +17,7 @@ def _severity(text: str) -> float | str:
 
 
 @click.command("simulate")
-@click.argument("dataset", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("dataset", type=click.Path(file_okay=False, writable=True, path_type=Path))
 @click.option("--motors", type=int, help="How many, in all.  [default: 200]")
 @click.option("--seconds", type=float, help="Length of a recording.  [default: 2, or the rig's]")
 @click.option("--rate", "rate_hz", type=float, metavar="HZ", help="[default: 10000, or the rig's]")

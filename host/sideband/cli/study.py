@@ -16,12 +16,13 @@ def command(out: Path, reading: dict[str, Any], as_json: bool, **options: Any) -
     """Compare methods on a data set. Run it again to resume."""
     from sideband.training.jobs import EARLIER, MODEL, REPORT, TABLES, study
 
-    card = study(out=out, **options, **reading).model.card
-    places = {"model": out / MODEL, "report": out / REPORT, "tables": out / TABLES}
+    done = study(out=out, **options, **reading)
+    model = out / MODEL if done.model else None
+    places = {"model": model, "report": out / REPORT, "tables": out / TABLES}
     if as_json:
-        return print_json(public(card) | places)
-    print_card(card)
+        return print_json(public(done.card) | places)
+    print_card(done.card)
     for name, place in places.items():
-        click.echo(f"{name.capitalize() + ':':7} {place}")
+        click.echo(f"{name.capitalize() + ':':7} {place or 'none'}")
     if (out / EARLIER).is_dir():
         click.echo(f"What was there before is in {out / EARLIER}")

@@ -148,7 +148,7 @@ def _contenders(run: Run) -> Section:
     ]
     if sum(not each.space.rival for each in run.contenders) > 1:
         text.append(
-            f"The model is {run.chosen.name}. The score at the top is that of making this "
+            f"The winner is {run.chosen.name}. The score at the top is that of making this "
             "choice afresh in each outer fold, by its inner folds. The best row here was "
             "picked with hindsight, and so may be higher."
         )

@@ -34,6 +34,10 @@ class Contender:
         return self.final.candidate
 
     @property
+    def compiles(self) -> bool:
+        return "unsupported" not in self.final.cost
+
+    @property
     def folds(self) -> list[Judged]:
         """The verdicts of each outer fold, over all repeats."""
         return [found.judged for repeat in self.outer for found in repeat if found.judged]
@@ -97,14 +101,27 @@ def best_sensors(contenders: Sequence[Contender], compared: Sequence[str]) -> di
     return {name: _best_sensor(sensors) for name, sensors in alike.items()}
 
 
+def _passed_over(contenders: Sequence[Contender]) -> list[str]:
+    """Or one that the board cannot run would seem to have lost on its score."""
+    if not (refused := [each for each in contenders if "refusal" in each.final.cost]):
+        return []
+    others = f" Nor can it run {'; '.join(each.name for each in refused[1:])}." * (len(refused) > 1)
+    cause = refused[0].final.cost["refusal"]
+    return [f"{refused[0].name} is no choice, since the board cannot run it: {cause}.{others}"]
+
+
 def choose(contenders: list[Contender], compared: Sequence[str], notes: list[str]) -> Contender:
     """The weighted score chooses among sensors, and the inner loss among all else."""
     eligible = [each for each in contenders if not each.space.rival]
-    eligible = [each for each in eligible if "unsupported" not in each.final.cost] or eligible
-    fits = [each for each in eligible if "refusal" not in each.final.cost]
-    if not fits:
-        notes.append(f"The model cannot go on the board: {eligible[0].final.cost['refusal']}.")
-    eligible = fits or eligible
+    compiled = [each for each in eligible if each.compiles]
+    fits = [each for each in compiled if "refusal" not in each.final.cost]
+    if fits:
+        notes += _passed_over(eligible)
+    elif compiled:
+        notes.append(f"The model cannot go on the board: {compiled[0].final.cost['refusal']}.")
+    else:
+        notes.append(f"There are scores, but no model: {eligible[0].final.cost['refusal']}.")
+    eligible = fits or compiled or eligible
     finalists = list(best_sensors(eligible, compared).values())
     winner = min(finalists, key=lambda each: _rank(each.final))
     outer = _fold_by_fold(finalists, _rank)

@@ -14,7 +14,7 @@ from sideband.model.needs import Needs
 from sideband.model.verdict import explain
 from sideband.nameplate import Nameplate
 from sideband.recordings import Dataset, Entry
-from sideband.recordings.manifest import column_name
+from sideband.recordings.manifest import column_name, one_spelling
 from sideband.spelling import hint
 from sideband.training import cache
 from sideband.training.extraction import Measured, extract
@@ -84,6 +84,13 @@ def file_names(dataset: Dataset) -> list[str]:
     paths = [Path(os.path.abspath(entry.path)) for entry in dataset.entries]
     root = os.path.abspath(dataset.folder)
     return [p.relative_to(root).as_posix() if p.is_relative_to(root) else p.name for p in paths]
+
+
+def spelled_as(classes: Sequence[str], labels: Sequence[str]) -> list[str]:
+    """Each label in the spelling of the class that a manifest would take it for, if any."""
+    usual = one_spelling([*classes, *labels])
+    named = dict(zip(usual, classes, strict=False))
+    return [named.get(form, form) for form in usual[len(classes) :]]
 
 
 def labels_of(dataset: Dataset, target: str) -> list[str]:

@@ -17,7 +17,7 @@ from sideband.recordings import Dataset
 from sideband.spelling import hint
 from sideband.training import cache, fitting, groups, scores
 from sideband.training.choosing import Contender, choose
-from sideband.training.corpus import Corpus, Origin, load_corpus
+from sideband.training.corpus import Corpus, Origin, load_corpus, spelled_as
 from sideband.training.fitting import Fitted
 from sideband.training.groups import Split
 from sideband.training.recipe import Recipe
@@ -144,7 +144,7 @@ def run(
 
 
 def _healthy(classes: list[str], asked: str | None) -> str | None:
-    names = HEALTHY_NAMES if asked is None else [asked.strip().casefold()]
+    names = HEALTHY_NAMES if asked is None else [spelled_as(classes, [asked])[0].casefold()]
     found = next((label for label in classes if label.casefold() in names), None)
     if asked is not None and found is None:
         raise InputError(f"--healthy {asked!r} is not a class{hint(asked, classes)}")

@@ -10,7 +10,7 @@ from sideband.errors import InputError
 from sideband.model import UNKNOWN, Model, Verdict, load_model
 from sideband.recordings import Dataset, Entry, open_dataset
 from sideband.training import cache, scores
-from sideband.training.corpus import LEARNED_FROM, file_names, labels_of, without_copies
+from sideband.training.corpus import LEARNED_FROM, file_names, labels_of, spelled_as, without_copies
 from sideband.training.extraction import workers_for
 from sideband.training.groups import COLUMNS, Groups
 
@@ -31,8 +31,7 @@ def evaluate(
     if target is None:
         trained_on = model.card.get("target", "label")
         target = trained_on if trained_on in dataset.entries[0].columns else "label"
-    spelling = {label.casefold(): label for label in model.classes}
-    labels = [spelling.get(label.casefold(), label) for label in labels_of(dataset, target)]
+    labels = spelled_as(model.classes, labels_of(dataset, target))
     strangers = sorted(set(labels) - set(model.classes))
     if len(strangers) == len(set(labels)):
         raise InputError(

@@ -26,9 +26,13 @@ TABLES = "tables"
 
 @dataclass(frozen=True)
 class Study:
-    """`model` is the winner, and its card holds the scores. `run` has every contender's."""
+    """`card` holds the winner's scores, and `run` every contender's.
 
-    model: Model
+    `model` is the winner, or None if the compiler takes no contender.
+    """
+
+    model: Model | None
+    card: dict[str, Any]
     run: engine.Run
 
 
@@ -55,7 +59,8 @@ def train(
         _check_writable(Path(out))
     prepared = engine.prepare(recipe, open_dataset(dataset, **reading), target, group_by, jobs)
     run = engine.run(*prepared, seed=seed, healthy=healthy, workers=workers)
-    model = _model(run, _command("train", run, out, group_by, healthy, reading))
+    scores = card(run, _command("train", run, out, group_by, healthy, reading))
+    model = replace(run.model(run.chosen), card=scores)
     if out is None:
         return model
     from sideband.reports import training as report
@@ -63,7 +68,7 @@ def train(
     out = Path(out)
     _keep_earlier(out, out, model)
     model.save(out)
-    cache.write_whole(out / REPORT, report.page(run, model.card, report.sections(run)).encode())
+    cache.write_whole(out / REPORT, report.page(run, scores, report.sections(run)).encode())
     return replace(model, name=_name(out))
 
 
@@ -89,33 +94,35 @@ def study(
     recipe, workers, out = load_recipe(recipe), Workers(jobs, scheduler), Path(out)
     if out.exists() and not (out / SEARCHES).is_dir() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not a study: give another folder")
+    _check_writable(out)
     prepared = engine.prepare(recipe, open_dataset(dataset, **reading), target, group_by, jobs)
     checkpoints = out / SEARCHES
     checkpoints.mkdir(parents=True, exist_ok=True)
     run = engine.run(
         *prepared, seed=seed, healthy=healthy, workers=workers, checkpoints=checkpoints
     )
-    model = _model(run, _command("study", run, out, group_by, healthy, reading))
+    scores = card(run, _command("study", run, out, group_by, healthy, reading))
+    model = replace(run.model(run.chosen), card=scores) if run.chosen.compiles else None
     sections = report.sections(run)
     if _keep_earlier(out, out / MODEL, model):
         shutil.rmtree(out / TABLES, ignore_errors=True)
-    model.save(out / MODEL)
+        if model is None:
+            shutil.rmtree(out / MODEL, ignore_errors=True)
+    if model is not None:
+        model.save(out / MODEL)
     (out / TABLES).mkdir(exist_ok=True)
     for table in [report.verdicts(run), *(table for each in sections for table in each.tables)]:
         cache.write_whole(out / TABLES / f"{table.name}.csv", table.csv())
-    cache.write_whole(out / REPORT, report.page(run, model.card, sections).encode())
-    return Study(model, run)
+    cache.write_whole(out / REPORT, report.page(run, scores, sections).encode())
+    return Study(model, scores, run)
 
 
 def _check_writable(out: Path) -> None:
     """Better to learn of it before the search than after."""
     there = next(path for path in [out.absolute(), *out.absolute().parents] if path.exists())
     if not there.is_dir() or not os.access(there, os.W_OK):
-        raise InputError(f"{out} cannot be made in {there}: give another folder")
-
-
-def _model(run: engine.Run, command: str) -> Model:
-    return replace(run.model(run.chosen), card=card(run, command))
+        cause = "read-only" if there.is_dir() else "a file"
+        raise InputError(f"{out} cannot be made, since {there} is {cause}: give another folder")
 
 
 def _name(path: str | Path) -> str:
@@ -150,13 +157,13 @@ def _command(
     return shlex.join(words)
 
 
-def _keep_earlier(out: Path, model_folder: Path, model: Model) -> bool:
+def _keep_earlier(out: Path, model_folder: Path, model: Model | None) -> bool:
     """Copy what `out` holds into the next `earlier/N`, unless this run only repeats it."""
     if not (out / REPORT).exists() and not any(model_folder.glob("*")):
         return False
     try:
         earlier = load_model(model_folder)
-        if earlier.digest == model.digest and earlier.card == model.card:
+        if model and earlier.digest == model.digest and earlier.card == model.card:
             return False
     except InputError:
         pass  # a damaged model is kept too, as is the report of one that was moved away

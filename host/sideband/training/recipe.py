@@ -116,7 +116,7 @@ def load_recipe(recipe: str | Path | Recipe) -> Recipe:
             'in "straight quotes", numbers as 0.5, and true or false in small letters'
         ) from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{recipe}: {error}") from None
 
 
 def _known(word: Any, known: Collection[str], what: str) -> str:
@@ -275,7 +275,7 @@ def _check_whole(space: Space, compare: list[str], search: Search) -> None:
             _known(step, steps, "one of the [steps]")
         names = [option.name for option in options]
         if slot in compare and len(set(names)) < len(names):
-            raise InputError(f"two of {slot} are compared under one name: give each its `name`")
+            raise InputError(f"two {slot} options have one name: give each a `name` of its own")
         if slot not in compare and any(option.rival for option in options):
             raise InputError(f"{slot} has a rival: add {slot!r} to `compare`")
         if search.method == "grid" or slot == FEATURES:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import joblib
@@ -33,6 +34,8 @@ class Workers:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {self.jobs}")
+        if self.scheduler and not find_spec("distributed"):
+            raise InputError(f"--scheduler needs Dask: {install_extra('cluster')}")
 
     def run(
         self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]], *shared: Any
@@ -104,10 +107,8 @@ def _on_cluster(
     calls: Sequence[tuple[Any, ...]],
     shared: Sequence[Any],
 ) -> Iterator[Iterator[tuple[int, T]]]:
-    try:
-        import distributed
-    except ModuleNotFoundError:
-        raise InputError(f"--scheduler needs Dask: {install_extra('cluster')}") from None
+    import distributed
+
     try:
         client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
