@@ -98,6 +98,16 @@ def test_a_trend_has_the_mean_and_the_worst_state_of_each_step(reading, board, t
     assert trend["state"] == ["watch", "ok"]
 
 
+def test_a_motor_that_stops_leaves_no_spike_in_the_trend(reading, board, tmp_path):
+    with closing(Store(tmp_path / "trend.db")) as kept:
+        for time_s, code, level_db in ((60, "rotor_sound", -60), (90, "unsteady", -30)):
+            rotor = {"code": code, "evidence": {"rotor_db": level_db}}
+            kept.add_reading(
+                *reading(time_s, findings=reading(0)[0]["findings"] | {"rotor": rotor})
+            )
+        assert kept.trend(board.serial, since_s=0, step_s=60)["rotor_db"] == [-60]
+
+
 def test_a_full_queue_drops_old_readings_and_no_alarm(tmp_path):
     with closing(Store(tmp_path / "queue.db", max_mb=1)) as small:
         for number in range(150):

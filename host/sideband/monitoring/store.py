@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from sideband.analysis import Status
 from sideband.errors import InputError
 from sideband.monitoring.motor import Message, Profile
+from sideband.reports.levels import levels
 
 APPLICATION_ID = int.from_bytes(b"SdBd")
 VERSION = 1
@@ -25,7 +26,6 @@ _PRUNED_AT_ONCE = 200
 
 MEASURES = ("current_amps", "supply_hz", "slip", "confidence", "rotor_db", "negative", "shaft_db")
 _LOG_KEY = ("serial", "number", "boot", "uptime_s", "event")
-_EVIDENCE = {"rotor_db": "rotor", "negative": "stator", "shaft_db": "mechanical"}
 _COLUMNS = ("serial", "time_s", "state", "level", "source", "label", *MEASURES)
 _DECLARED = (
     "serial TEXT NOT NULL, time_s REAL NOT NULL, state TEXT NOT NULL, level INTEGER NOT NULL, "
@@ -77,9 +77,7 @@ def _seconds(stamp: str | None) -> float | None:
 
 def _measures(reading: Message) -> list[float | None]:
     amps = [each for each in reading["rms_amps"] if each is not None]
-    found = {"current_amps": fmean(amps) if amps else None}
-    for name, finding in _EVIDENCE.items():
-        found[name] = reading["findings"][finding].get("evidence", {}).get(name)
+    found = {"current_amps": fmean(amps) if amps else None} | levels(reading["findings"])
     return [found[name] if name in found else reading.get(name) for name in MEASURES]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sideband.diagnosis import FINDINGS, Chart, Diagnosis
 from sideband.diagnosis.telling import FINDING_TITLES, SOURCE_NOTES, evidence_rows, facts, headline
+from sideband.reports.levels import levels
 from sideband.reports.page import COLOURS, Plot, Section, Table, plot, render
 
 if TYPE_CHECKING:
@@ -36,16 +37,12 @@ def _spectrum(chart: Chart, survey: "Survey") -> Plot:
 
 
 def _series(windows: list[Diagnosis]) -> dict[str, np.ndarray]:
-    levels = {
-        "Rotor line, dB": [each.record.rotor_db for each in windows],
-        "Unbalance, %": [100 * each.record.negative for each in windows],
-        "Shaft line, dB": [each.record.shaft_db for each in windows],
-    }
-    # A start or a stop smears the supply line over the fault lines, and would look like a fault.
-    judged = np.array([each.judged for each in windows])
+    found = [levels(each.to_dict()["findings"]) for each in windows]
     series = {
         "Current, rms": np.array([np.mean(each.power_quality["rms_amps"]) for each in windows]),
-        **{name: np.where(judged | ~judged.any(), at, np.nan) for name, at in levels.items()},
+        "Rotor line, dB": np.array([each["rotor_db"] for each in found], float),
+        "Unbalance, %": 100 * np.array([each["negative"] for each in found], float),
+        "Shaft line, dB": np.array([each["shaft_db"] for each in found], float),
     }
     return {name: values for name, values in series.items() if np.isfinite(values).any()}
 
