@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 
 from sideband import Recording, diagnose
+from sideband.cli import main
 from sideband.diagnosis import trend
 from sideband.recordings import write_recording
 from sideband.reports.diagnosis import _series
@@ -45,6 +47,12 @@ def test_the_exit_status_tells_ok_alarm_and_nothing_judged_apart(run, sound, bro
     assert [result.exit_code for result in results] == [0, 1, 3]
     assert results[1].stdout.startswith("Alarm: rotor.")
     assert "These currents are simulated." in results[1].stdout
+
+
+def test_a_narrow_code_page_does_not_end_a_command(sound, tmp_path):
+    write_recording(tmp_path / "čerpadlo.npz", sound)
+    done = CliRunner(charset="cp1252").invoke(main, ["inspect", str(tmp_path / "čerpadlo.npz")])
+    assert done.exit_code == 0 and "\\u010derpadlo.npz" in done.stdout
 
 
 def test_probe_volts_are_not_called_amperes(run, sound):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from sideband.errors import InputError
@@ -93,7 +95,10 @@ def test_trials_cover_their_range_and_stay_in_it(recipe, method):
 
 def test_a_recipe_is_listed_and_copied_but_never_over_a_file(sideband, tmp_path):
     assert "edge-device" in sideband("recipe").stdout
+    assert "edge-device" in json.loads(sideband("recipe", "--json").stdout)["recipes"]["peaks"]
     copy = tmp_path / "mine.toml"
+    for slip in (["paeks"], []):
+        assert sideband("recipe", *slip, "--out", copy).exit_code == 2 and not copy.exists()
     assert sideband("recipe", "peaks", "--out", copy).exit_code == 0
     assert sideband("recipe", "default", "--out", copy).exit_code == 2
     assert load_recipe(copy).text == load_recipe("peaks").text

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -63,6 +64,9 @@ def _message(error: BaseException) -> str:
 @click.version_option(package_name="sideband")
 def main() -> None:
     """Listen to a three-phase motor's currents, and say what is wrong with it."""
+    # A file or a pipe may have a narrow code page, as on Windows.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Before NumPy loads: idle BLAS threads and collections amid imports only cost time here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)

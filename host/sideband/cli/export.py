@@ -5,6 +5,7 @@ import click
 
 from sideband.cli.common import json_option, print_json
 from sideband.cli.reading import reading_options
+from sideband.errors import install_extra
 
 if TYPE_CHECKING:
     from sideband.device.export import Export
@@ -35,7 +36,7 @@ def print_export(result: "Export") -> None:
         sizes = result.image_flash_bytes, result.image_ram_bytes
         click.echo(f"Whole image: {_cost(*sizes, result.instructions_per_verdict, 'a verdict')}")
     if result.instructions is None:
-        click.echo("To count instructions too, install the extra `virtual`.")
+        click.echo(f"To count instructions too, {install_extra('virtual')}.")
 
 
 @click.command()

@@ -39,8 +39,10 @@ def flash(
         model = load_model(model)
     analysis: Analysis = model or sources.default_analysis()
     if is_virtual(port):
+        from sideband.device.virtual.process import require_emulator
         from sideband.device.virtual_port import flash_virtual
 
+        require_emulator()
         image = build_image(board, analysis)
         flash_virtual(board, model)
         with connect(port, board, idle=True) as virtual:
