@@ -1,5 +1,6 @@
 """What is known of a motor from its nameplate. Every value is optional."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 
 from sideband.errors import InputError
@@ -40,6 +41,19 @@ class Nameplate:
                     f"{self.rated_hz:g} Hz an induction motor turns below {field_rpm:g}: "
                     "check the three against the nameplate"
                 )
+
+    def check_poles(self) -> None:
+        """Refuse poles that the rated speed contradicts. What is stored still opens with them."""
+        if not (self.poles and self.rated_rpm):
+            return
+        rated_hz = [self.rated_hz] if self.rated_hz else [50, 60]
+        fitting = [2 * math.floor(60 * hz / self.rated_rpm + 1e-4) for hz in rated_hz]
+        if self.poles not in fitting:
+            at = " or ".join(f"{hz:g}" for hz in rated_hz)
+            raise InputError(
+                f"a motor of {self.poles} poles is not rated {self.rated_rpm:g} rpm at {at} Hz: "
+                "check --poles (not pairs), --rated-rpm and --rated-hz against the nameplate"
+            )
 
     @property
     def given(self) -> dict[str, float]:

@@ -61,9 +61,8 @@ def _log(description: str, total: int | None) -> Iterator[Callable[[], None]]:
             due = time.monotonic() + _LOG_EVERY_S
             tell()
 
-    try:
-        yield advance
-    finally:
+    yield advance
+    if count:
         tell()
 
 

@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from sideband import Recording, diagnose
+from sideband import Nameplate, Recording, diagnose
 from sideband.cli import main
 from sideband.diagnosis import trend
+from sideband.errors import InputError
 from sideband.recordings import write_recording
 from sideband.reports.diagnosis import _series
 from sideband.simulator import random_scenario, record
@@ -67,6 +68,13 @@ def test_what_is_no_current_gets_no_verdict(sideband, sound, tmp_path, heading):
     result = sideband("diagnose", tmp_path / "shake.csv", "--rate", 1000)
     assert result.exit_code == 2
     assert "is not a current" in result.stderr
+
+
+def test_pole_pairs_given_for_poles_are_named(sound):
+    with pytest.raises(InputError, match="2 poles is not rated 1445 rpm at 50 or 60 Hz"):
+        diagnose(sound, Nameplate(poles=2, rated_rpm=1445))
+    for plate in ((4, 1250), (4, 1500), (6, 1150), (4, 2950, None, 100)):
+        assert diagnose(sound, Nameplate(*plate)).judged
 
 
 def test_a_line_that_may_be_a_fault_leads_the_verdict(sideband, tmp_path):

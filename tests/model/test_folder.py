@@ -43,6 +43,14 @@ def test_a_file_that_was_cut_short_is_an_error_with_no_traceback(saved, sideband
     assert str(saved) in result.stderr
 
 
+def test_a_study_given_for_a_model_points_to_its_model(network, tmp_path):
+    network.save(tmp_path / "model")
+    with pytest.raises(InputError, match=r"did you mean .*model\?"):
+        load_model(tmp_path)
+    with pytest.raises(InputError, match="does not exist"):
+        load_model(tmp_path / "typo")
+
+
 def test_a_model_is_not_saved_among_other_files(network, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="is not a model"):

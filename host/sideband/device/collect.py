@@ -123,6 +123,7 @@ def collect(
     collected = []
     with connect(port, **connection) as board:
         plate = board.settings().nameplate.updated(nameplate or Nameplate())
+        plate.check_poles()
         columns = {"motor": motor, "load": load, "run": run, **plate.given}
         columns = {name: value for name, value in columns.items() if value is not None}
         _warn_of_relay(board, count * seconds)

@@ -102,6 +102,8 @@ def configure(
             kept.updated(nameplate or Nameplate()),
             old.channels if channels is None else channels,
         )
+        if wanted.nameplate != old.nameplate:
+            wanted.nameplate.check_poles()
         if wanted != old:
             board.save_settings(wanted)
         if clear_alarm:

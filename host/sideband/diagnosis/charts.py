@@ -39,8 +39,10 @@ def _chart(title: str, hz: np.ndarray, power: np.ndarray, marks: list[Mark]) -> 
 
 
 def _whole(title: str, spectrum: Spectrum, marks: list[Mark]) -> Chart:
-    hz = np.arange(len(spectrum.power)) * spectrum.bin_hz
-    return _chart(title, hz, spectrum.power / (spectrum.power.max() + k.TINY_POWER), marks)
+    # Taking out each block's mean leaves a peak at 0 Hz that is not in the current.
+    bins = np.arange(min(2 * spectrum.cell, len(spectrum.power) // 2), len(spectrum.power))
+    power = spectrum.power[bins] / (spectrum.power.max() + k.TINY_POWER)
+    return _chart(title, bins * spectrum.bin_hz, power, marks)
 
 
 def charts(measured: Measured) -> list[Chart]:

@@ -160,7 +160,7 @@ def _assumptions(record: Record) -> list[str]:
         "no usable rated speed: the rotor's line is corrected as little as the load allows": (
             unrated and math.isfinite(record.rotor_db)
         ),
-        f"no usable rated current: no load is taken to draw {k.USUAL_MAGNETISING:.0%} of it": (
+        f"no usable rated current: idling is taken to draw {k.USUAL_MAGNETISING:.0%} of it": (
             not unrated and not record.current_ratio > 0
         ),
     }

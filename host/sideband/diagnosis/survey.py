@@ -88,6 +88,7 @@ def diagnose(
         given, nameplate = nameplate, listed_nameplate(source, nameplate)
         if taken := [name for name in nameplate.given if name not in given.given]:
             notes.append(f"{', '.join(taken)} are from the manifest that lists this file")
+    nameplate.check_poles()
 
     def judged(window_s: float) -> Timeline:
         records = [

@@ -30,7 +30,7 @@ _MEASURES = {
     "swing_hz": ("A swing of the load", "{:.2f} Hz"),
     "swing_db": ("Its level", "{:.1f} dB"),
     "negative": ("Negative sequence", "{:.2%}"),
-    "negative_angle_deg": ("Its angle", "{:.0f}°"),
+    "negative_angle_deg": ("Its angle", "{:z.0f}°"),
     "negative_change": ("Its change from the baseline", "{:.2%}"),
     "step": ("Its largest step within the recording", "{:.2%}"),
     "zero": ("Zero sequence (unequal sensors)", "{:.2%}"),

@@ -56,7 +56,10 @@ def load_model(folder: "str | Path | Model") -> Model:
         folder = folder.parent
     file = folder / MODEL_FILE
     if not file.is_file():
-        raise InputError(f"{folder} is not a model: it has no {MODEL_FILE}; `train` makes one")
+        cause = f"is not a model: it has no {MODEL_FILE}" if folder.exists() else "does not exist"
+        inside = next(folder.glob(f"*/{MODEL_FILE}"), None)
+        way_out = f"did you mean {inside.parent}?" if inside else "`train` makes one"
+        raise InputError(f"{folder} {cause}; {way_out}")
     try:
         content = json.loads(file.read_bytes())
         if content["format_version"] != FORMAT_VERSION:

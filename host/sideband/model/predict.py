@@ -25,6 +25,8 @@ def predict(
 ) -> list[Verdict]:
     """One verdict for each file or recording. `reading` goes to `read_recording`."""
     model = load_model(model)
+    if nameplate:
+        nameplate.check_poles()
     files = [files] if isinstance(files, str | Path | Recording) else list(files)
     verdicts = []
     for file in progress.track(files, "Judging") if len(files) > 10 else files:

@@ -43,9 +43,8 @@ _AMID = re.compile(r"(.*?)[\W_]+([mkuµμ]A|mV|[muµμ]s)(?:[\W_]+(.*))?")
 FOREIGN_UNIT = r"m?g|Nm|k?Pa|mT|dB|(?i:m/s(?:\^?2|²)?|mm/s|rpm|kw|deg[cf]?|°c?)"  # of no current
 _OTHER_UNIT = rf"{FOREIGN_UNIT}|(?i:%|pu|counts|lsb)"
 _OTHER_SUFFIXED = re.compile(rf"(.+?)[\s_/]+({_OTHER_UNIT})")
-_NO_UNIT = re.compile(
-    r"(?i)i_g|.*[\s_][\d.,]+[\s_]+(rpm|nm|kw|%|db|deg[cf]?|°c?)"
-)  # Ia at 1450 rpm
+# As in `Ia at 1450 rpm`.
+_NO_UNIT = re.compile(r"(?i)i_g|.*[\s_][\d.,]+[\s_]+(rpm|nm|kw|%|db|deg[cf]?|°c?)")
 _QUALIFIER = re.compile(r"(?:(?<=[mk][av])|(?<=^v)| )(?:ac|dc|pk|peak)$|(?<=[av])[ _]?rms$")
 
 
