@@ -6,6 +6,7 @@ python tools/reading_speed.py [--megabytes 1000] [--rate 10000] [--appends 10000
 
 import argparse
 import json
+import math
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +17,7 @@ import polars as pl
 from bench_commands import Run, run_python
 from sideband.recordings import Recording, append_recording
 from sideband.simulator import blocks, random_scenario
+from sideband.simulator.running import MAX_RATE_HZ
 
 RATE_HZ = 10_000
 
@@ -28,13 +30,15 @@ CONTENDERS = {
 def write_csv(path: Path, megabytes: float, rate_hz: int = RATE_HZ) -> None:
     """A simulated motor, as a logger would save it: a time column and three phases."""
     motor, rng = random_scenario(0, "healthy"), np.random.default_rng(0)
-    rows = min(1_000_000, round(megabytes * 1e6 / 36))
+    held = math.ceil(rate_hz / MAX_RATE_HZ)  # a scope outruns the simulator
+    rows = min(1_000_000, round(megabytes * 1e6 / 36)) // held * held
+    decimals = max(5, math.ceil(math.log10(rate_hz)))
     with path.open("wb") as file:
-        for at, amps in enumerate(blocks(motor, rows, rate_hz)):
+        for at, amps in enumerate(blocks(motor, rows // held, rate_hz / held)):
             times = (at * rows + np.arange(rows)) / rate_hz
-            phases = amps + rng.normal(0, 0.02, amps.shape)
+            phases = amps.repeat(held, axis=1) + rng.normal(0, 0.02, (3, rows))
             frame = pl.DataFrame([times, *phases], schema=["time", "ia", "ib", "ic"])
-            frame.write_csv(file, include_header=not at, float_precision=5)
+            frame.write_csv(file, include_header=not at, float_precision=decimals)
             if file.tell() >= megabytes * 1e6:
                 break
 
