@@ -9,8 +9,12 @@ MODEL_FILE = "model.json"
 SEARCHES = "searches"  # the first thing that a study writes
 
 
-def is_model_or_study(folder: Path) -> bool:
-    return (folder / MODEL_FILE).is_file() or (folder / SEARCHES).is_dir()
+def is_model(folder: str | Path) -> bool:
+    return Path(folder, MODEL_FILE).is_file()
+
+
+def is_study(folder: Path) -> bool:
+    return (folder / SEARCHES).is_dir()
 
 
 def cache_folder() -> Path:

@@ -16,6 +16,11 @@ _LIMITS = {
 }
 
 
+def pole_pairs_for(rated_rpm: float, rated_hz: float) -> int:
+    """The most whose field is no slower than the shaft."""
+    return math.floor(60 * rated_hz / rated_rpm + 1e-4)
+
+
 @dataclass(frozen=True)
 class Nameplate:
     poles: int | None = None
@@ -47,7 +52,7 @@ class Nameplate:
         if not (self.poles and self.rated_rpm):
             return
         rated_hz = [self.rated_hz] if self.rated_hz else [50, 60]
-        fitting = [2 * math.floor(60 * hz / self.rated_rpm + 1e-4) for hz in rated_hz]
+        fitting = [2 * pole_pairs_for(self.rated_rpm, hz) for hz in rated_hz]
         if self.poles not in fitting:
             at = " or ".join(f"{hz:g}" for hz in rated_hz)
             raise InputError(

@@ -4,7 +4,6 @@ import functools
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import click
@@ -57,9 +56,9 @@ def port_options(command: Command) -> Command:
 
 def check_model_first(model: str, *others: str) -> None:
     """Name the slip of giving them in the other order."""
-    from sideband.folders import MODEL_FILE
+    from sideband.folders import is_model
 
-    models = [path for path in (model, *others) if Path(path, MODEL_FILE).is_file()]
+    models = list(filter(is_model, (model, *others)))
     if models and models[0] != model:
         raise click.UsageError(f"{models[0]} is the model: give it first")
 

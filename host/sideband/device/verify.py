@@ -26,7 +26,7 @@ from sideband.device.settings import setup_message
 from sideband.device.sources import DIGEST_BYTES
 from sideband.diagnosis import Rules
 from sideband.errors import DeviceError, InputError
-from sideband.folders import MODEL_FILE
+from sideband.folders import is_model
 from sideband.model import Model, load_model
 from sideband.nameplate import Nameplate
 from sideband.recordings import Dataset, Entry, Recording, open_dataset, resample
@@ -96,7 +96,7 @@ def verify(
 
     It takes the first window of a seeded sample of each class, or with `everything` every window.
     """
-    if not isinstance(dataset, Dataset) and Path(dataset, MODEL_FILE).is_file():
+    if not isinstance(dataset, Dataset) and is_model(dataset):
         raise InputError(f"{dataset} is a model: give the model first, and then a data set")
     opened = None if model is None else load_model(model)
     dataset = open_dataset(dataset, **reading)

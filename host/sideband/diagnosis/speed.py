@@ -7,7 +7,7 @@ from math import nan
 from sideband.diagnosis import constants as k
 from sideband.diagnosis.record import Record, SlipSource
 from sideband.diagnosis.spectra import Spectrum, nearest
-from sideband.nameplate import Nameplate
+from sideband.nameplate import Nameplate, pole_pairs_for
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _read_nameplate(plate: Nameplate, record: Record) -> Speed:
     rated_hz = plate.rated_hz
     if plate.rated_rpm:
         for hz in (rated_hz,) if rated_hz else (nearer, farther):
-            pairs = speed.pole_pairs or math.floor(60 * hz / plate.rated_rpm + 1e-4)
+            pairs = speed.pole_pairs or pole_pairs_for(plate.rated_rpm, hz)
             slip_hz = hz - pairs * plate.rated_rpm / 60
             if -1e-3 < slip_hz < 1.5 * k.MAX_SLIP * hz:
                 speed.pole_pairs, rated_hz = pairs, hz

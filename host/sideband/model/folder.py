@@ -8,7 +8,7 @@ from typing import Any
 from sideband.compiler import Graph
 from sideband.errors import InputError
 from sideband.features import from_settings
-from sideband.folders import MODEL_FILE
+from sideband.folders import MODEL_FILE, is_model
 from sideband.model.envelope import Envelope, Range
 from sideband.model.model import Model
 from sideband.model.needs import Needs
@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 def check_replaceable(folder: str | Path) -> None:
     """Refuse a place where saving a model would mix with something that is not one."""
     folder = Path(folder)
-    if not folder.exists() or (folder / MODEL_FILE).is_file():
+    if not folder.exists() or is_model(folder):
         return
     if not folder.is_dir() or any(folder.iterdir()):
         raise InputError(f"{folder} exists and is not a model: give another folder")

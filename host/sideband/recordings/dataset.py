@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sideband.errors import InputError
-from sideband.folders import is_model_or_study
+from sideband.folders import is_model, is_study
 from sideband.nameplate import Nameplate
 from sideband.recordings import manifest
 from sideband.recordings.formats import SUFFIXES, sibling
@@ -98,7 +98,7 @@ def labelled_by_folder(folder: Path) -> list[dict[str, str]]:
     rows = []
     for label in sorted(filter(Path.is_dir, folder.iterdir())):
         # What was trained here holds arrays and tables, which are no recordings.
-        made = set(filter(is_model_or_study, label.glob("**")))
+        made = {each for each in label.glob("**") if is_model(each) or is_study(each)}
         for path in sorted(path for path in label.rglob("*") if made.isdisjoint(path.parents)):
             relative, suffix = path.relative_to(folder), path.suffix.lower()
             hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in relative.parts)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sideband.errors import InputError
-from sideband.folders import SEARCHES
+from sideband.folders import SEARCHES, is_study
 from sideband.model import Model, check_replaceable, load_model
 from sideband.recordings import Dataset, open_dataset
 from sideband.training import cache, engine
@@ -92,7 +92,7 @@ def study(
     from sideband.reports import training as report
 
     recipe, workers, out = load_recipe(recipe), Workers(jobs, scheduler), Path(out)
-    if out.exists() and not (out / SEARCHES).is_dir() and (not out.is_dir() or any(out.iterdir())):
+    if out.exists() and not is_study(out) and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not a study: give another folder")
     _check_writable(out)
     prepared = engine.prepare(recipe, open_dataset(dataset, **reading), target, group_by, jobs)
