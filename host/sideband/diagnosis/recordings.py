@@ -43,16 +43,15 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
             f"{recording.name} has {recording.rate_hz:g} samples a second: "
             f"a diagnosis needs the waveform, at {MIN_RATE_HZ} or more"
         )
-    wide = without_aliases(recording)
     if len(samples) == 2:
-        signs = _third_phase_signs(recording)
-        recording, wide = (_with_third_phase(each, signs) for each in (recording, wide))
+        recording = _with_third_phase(recording)
     if recording.unit != "A":
         nameplate = replace(nameplate, rated_amps=None)
     condition = Condition.of_recording(recording)
     if recording.seconds < k.MIN_CYCLES / k.MAX_SUPPLY_HZ:
         record = Record(Reason.TOO_SHORT, seconds=recording.seconds, channels=len(samples))
         return Measured(record, condition.rms_amps)
+    wide = without_aliases(recording)
     if wide.rate_hz > 10 * RATE_HZ:
         wide = resample(wide, RATE_HZ)
     # On the way down, bare ends ring only above the band that is measured.
@@ -70,7 +69,7 @@ def measure(recording: Recording, nameplate: Nameplate, rpm: float | None = None
     return measured
 
 
-def _third_phase_signs(recording: Recording) -> tuple[int, int]:
+def _with_third_phase(recording: Recording) -> Recording:
     """Two phases lie 120° apart. At 60°, one sensor is the wrong way round."""
     two = recording.samples - recording.samples.mean(axis=1, keepdims=True, dtype=float)
     (first_power, shared), (_, second_power) = two @ two.T
@@ -81,12 +80,14 @@ def _third_phase_signs(recording: Recording) -> tuple[int, int]:
             f"{recording.name}: {' and '.join(recording.channel_names[:2])} are not like two "
             "phases of one running motor. Record all three, or choose one with --channels"
         )
-    return -1, 1 if shared > 0 else -1
 
+    def completed(samples: np.ndarray) -> np.ndarray:
+        third = (-1, 1 if shared > 0 else -1) @ samples
+        return np.vstack([samples, third - third.mean()])
 
-def _with_third_phase(recording: Recording, signs: tuple[int, int]) -> Recording:
-    third = signs @ recording.samples
-    return replace(recording, samples=np.vstack([recording.samples, third - third.mean()]))
+    if isinstance(recording, Thinned):
+        recording = replace(recording, filtered=completed(recording.filtered))
+    return replace(recording, samples=completed(recording.samples))
 
 
 def _check_is_current(recording: Recording) -> None:

@@ -85,12 +85,10 @@ def page(survey: "Survey") -> str:
     sections = []
     if survey.trend:
         sections.append(Section("Over time", plots=[_trend(survey)]))
-    if survey.charts:
+    if charts := survey.charts:
         key = "Dotted lines mark where each fault shows. f is the supply frequency, s the slip, "
         key += "and fr the shaft's frequency."
-        sections.append(
-            Section("Spectra", [key], plots=[_spectrum(c, survey) for c in survey.charts])
-        )
+        sections.append(Section("Spectra", [key], plots=[_spectrum(c, survey) for c in charts]))
     rows = [
         [FINDING_TITLES[name] if not at else "", *row]
         for name, finding in survey.findings.items()

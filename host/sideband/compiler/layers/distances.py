@@ -158,8 +158,10 @@ class Neighbours(Layer):
     by_distance: bool
 
     def distances(self, x: np.ndarray) -> np.ndarray:
-        distances = self.ranks(x, self.vectors)
-        return np.sqrt(distances) if self.metric == "euclidean" else distances
+        return self._lengths(self.ranks(x, self.vectors))
+
+    def _lengths(self, ranks: np.ndarray) -> np.ndarray:
+        return np.sqrt(ranks) if self.metric == "euclidean" else ranks
 
     def ranks(self, x: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Euclidean distances stay squared: a root would make ties of last bits that differ."""
@@ -176,8 +178,8 @@ class Neighbours(Layer):
             kept = self._kept(distances[row], self._order(x[row]))
             votes[row] = np.isin(np.arange(len(self.vectors)), kept)
         if self.by_distance:
-            touching = distances == 0
-            votes *= np.where(touching.any(axis=1, keepdims=True), touching, 1 / self.distances(x))
+            touching, lengths = distances == 0, self._lengths(distances)
+            votes *= np.where(touching.any(axis=1, keepdims=True), touching, 1 / lengths)
         return votes @ np.eye(self.classes, dtype=x.dtype)[self.labels]
 
     def _order(self, row: np.ndarray) -> np.ndarray:
